@@ -25,6 +25,7 @@ Event = Mapping[str, Any]  # one line of dbt's JSON log: `info` (name, level, ms
 Vars = Mapping[str, Any]
 
 _PARSE_CACHE = "partial_parse.msgpack"
+_PLUGIN = Path(__file__).with_name("plugin")
 _ABANDONED_AFTER_SECONDS = 7 * 86400
 # These change verdicts, what is built or what dbt writes. Set here, they also beat `flags:` in the project.
 _FORCED = {"FAIL_FAST": "false", "WRITE_JSON": "true", "QUIET": "false", "PRINT": "true", "DEBUG": "false"}
@@ -137,7 +138,7 @@ class Dbt:
             "--profile": settings.profile,
             "--target": settings.target or dbt_env("TARGET"),  # dbt 1.7 does not read the variable itself
             "--vars": variables and as_yaml(variables),
-            "--threads": command in ("build", "test", "run") and settings.threads,
+            "--threads": command in ("build", "test", "run", "run-operation") and settings.threads,
         }
         return [str(word) for option in options.items() if option[1] for word in option]
 
@@ -172,6 +173,8 @@ def as_yaml(value: Vars) -> str:
 
 def _environment(settings: Settings) -> dict[str, str]:
     env = {**os.environ, **settings.env, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"}
+    if settings.uses_plugin:
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, (env.get("PYTHONPATH"), str(_PLUGIN))))
     # dbt's log file would otherwise follow the level and format that are forced on its console.
     level = settings.env.get("DBT_LOG_LEVEL_FILE") or dbt_env("LOG_LEVEL_FILE") or dbt_env("LOG_LEVEL")
     env["DBT_LOG_LEVEL_FILE"] = level or "debug"

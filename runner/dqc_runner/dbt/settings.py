@@ -163,6 +163,10 @@ class Settings:
         names = ("RESOURCE_TYPES", "EXCLUDE_RESOURCE_TYPES", "INDIRECT_SELECTION")
         return any(map(dbt_env, names)) or (self.root / "selectors.yml").exists()
 
+    @property
+    def uses_plugin(self) -> bool:
+        return not os.environ.get("DQC_NO_PLUGIN")
+
     def load_config(self, *, validate: bool = True) -> Config:
         config = load_config(self.root, Path(self.config) if self.config else None, validate=validate)
         return replace(config, timezone=dates.time_zone(self.timezone))
