@@ -1,6 +1,7 @@
 {# Judges many rules for many dates in one operation, without the cost of a dbt test for each. #}
 
 {% macro check_rules(rules=none, bizdates=none, cyctime=none, store=false) %}
+  {% do dqc.speak_for_project() %}
   {% set clocks = [] %}
   {% for bizdate in bizdates or ([none] if cyctime else []) %}{% do clocks.append(dqc.clock(bizdate, cyctime)) %}{% endfor %}
   {% set clocks = clocks or [dqc.run_clock()] %}
@@ -11,6 +12,7 @@
     {% do by_table.setdefault(rule.table_id, []).append(rule) %}
   {% endfor %}
 
+  {% do dqc.scan_side_by_side(by_table, clocks) if dqc_side_by_side is defined %}
   {% for table_id, siblings in by_table.items() %}
     {% do dqc.share_scans(table_id, siblings, clocks) %}
     {% set lines = [] %}

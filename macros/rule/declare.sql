@@ -63,11 +63,12 @@
 {% endmacro %}
 
 
-{# A value as JSON can hold it. Jinja in SQL stays as written: at parse time a ref is not yet its table. #}
+{# A value as JSON can hold it. Jinja in SQL stays as written: at parse time a ref is not yet its table,
+   and a project's macro is undefined. #}
 {% macro plain(value, raw) %}
   {% if value is none or value is number %}{{ return(value) }}{% endif %}
   {% if raw is string and modules.re.search('[{][{%]|^\\s*(ref|source)\\s*[(].*[)]\\s*$', raw)
-        and (value is string or value.identifier is defined) %}
+        and (value is string or value is undefined or value.identifier is defined) %}
     {{ return(raw if '{{' in raw or '{%' in raw else '{{ ' ~ raw ~ ' }}') }}
   {% endif %}
   {% if value is string or value is not iterable %}{{ return(value | string) }}{% endif %}

@@ -42,14 +42,3 @@
   {{ return('Did you mean ' ~ (near | min)[1] ~ '?' if near
             else 'Use one of: ' ~ (known | list)[:40] | join(', ') ~ '.') }}
 {% endmacro %}
-
-
-{# A var, also where it is nested under this package's or the project's name: dbt shows those to one side only. #}
-{% macro setting(name, default) %}
-  {% set value = var(name, none) %}
-  {% if value is not none %}{{ return(value) }}{% endif %}
-  {% for holder in [var('dqc', none), var(project_name, none)] if holder is mapping and holder.get(name) is not none %}
-    {{ return(holder[name]) }}
-  {% endfor %}
-  {{ return(default) }}
-{% endmacro %}

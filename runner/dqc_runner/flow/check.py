@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain
@@ -19,7 +18,7 @@ from dqc_runner.flow.execute import Execution, closing_at_once
 from dqc_runner.flow.operation import judge_at_once
 from dqc_runner.flow.outcomes import conclude
 from dqc_runner.flow.progress import Progress
-from dqc_runner.flow.route import bound_to_vars, note_pace, prefers_operation, suits_a_range
+from dqc_runner.flow.route import bound_to_vars, prefers_operation, reads_the_date, suits_a_range
 from dqc_runner.flow.session import Session, new_run_id, session
 from dqc_runner.model import Dag, Outcome, Rule, When, utc_now
 
@@ -71,16 +70,10 @@ def _selected_indicators(execution: Execution, dag: Dag) -> list[Rule]:
 
 
 def _judge(execution: Execution, when: When, known: Dag | None) -> RunResults:
-    dbt, began = execution.dbt, time.monotonic()
     execution.progress.stage("checking")
-    run = (
-        _by_operation(execution, when)
-        if prefers_operation(dbt.settings, known)
-        else execution.run("test", dbt.selection())
-    )
-    if run.results and not dbt.selection():
-        note_pace(dbt.settings, (time.monotonic() - began) / len(run.results))
-    return run
+    if prefers_operation(execution.dbt.settings, known):
+        return _by_operation(execution, when)
+    return execution.run("test", execution.dbt.selection())
 
 
 class _Range:
@@ -114,14 +107,18 @@ class _Range:
 
 
 def _by_operation(execution: Execution, when: When) -> RunResults:
-    """No dbt start here gets the date as a var, so the parse of the last date still holds."""
-    settings = execution.dbt.settings
-    undated = {name: value for name, value in settings.vars.items() if name not in ("bizdate", "cyctime")}
-    dbt = Dbt(replace(settings, vars=undated))
-    manifest, runs = judge_at_once(dbt, [when], None, {}, store=True)
+    dbt, variables = execution.dbt, execution.variables
+    if not reads_the_date(
+        dbt.settings
+    ):  # with no date among the vars, the parse of the last date still holds
+        undated = {
+            name: value for name, value in dbt.settings.vars.items() if name not in ("bizdate", "cyctime")
+        }
+        dbt, variables = Dbt(replace(dbt.settings, vars=undated)), {}
+    manifest, runs = judge_at_once(dbt, [when], None, variables, store=True)
     execution.known, run = manifest, runs[when]
     if ordinary := manifest.rules_by_node.keys() - manifest.ours:
         is_tagged = any(PACKAGE in manifest.rules_by_node[node_id].tags for node_id in ordinary)
         selection = exactly(manifest, ordinary) if is_tagged else ["--exclude", f"tag:{PACKAGE}"]
-        replace(execution, dbt=dbt, variables={}).add_tests(run, selection)
+        replace(execution, dbt=dbt, variables=variables).add_tests(run, selection)
     return run

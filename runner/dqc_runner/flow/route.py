@@ -1,28 +1,31 @@
 """Choose how `dqc check` has rules judged.
 
-`dbt test` costs a full parse for each new date and a node for each rule. The package's `check_rules` costs
-neither, but it has one thread, runs no hooks, and the project's own Jinja cannot see its date. So it is taken
-only where it gives the same verdicts, and is likely to be quicker.
+`dbt test` costs a node for each rule, and a full parse for each new date. The package's `check_rules` costs
+no node, and no parse unless the project reads the date, but it runs no hooks and selects nothing. So it is
+taken only where it gives the same verdicts, and is likely to be quicker.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from os import walk
 from pathlib import Path
 
-from dqc_runner.dbt.manifest import PACKAGE, Manifest, digest
+from dqc_runner import yaml_files
+from dqc_runner.dbt.manifest import PACKAGE, Manifest
 from dqc_runner.dbt.settings import Settings, dbt_env
+from dqc_runner.errors import DqcError
 from dqc_runner.model import Dag, When
 
 _RULES_WORTH_A_START = 150  # dbt test spends as long on this many as on starting
-_QUICK_SECONDS_A_RULE = 0.1  # below this dbt's own work outweighs the scans, and threads gain nothing
 _FOLDERS = ("model", "macro", "test", "seed", "snapshot", "analysis")
-_HOOKS = rb"on-run-(start|end)|store_failures|sql_header|materialization\s+test"
+_ENDINGS = (".sql", ".yml", ".yaml", ".py", ".j2", ".jinja", ".jinja2")
+_HOOKS = rb"on-run-(start|end)|materialization\s+test"
+_TEST_CONFIGS = rb"(store_failures\w*|sql_header)\W*:"
 _DATES = rb"(?<!\$)(?<!\$\{)(?<!system\.)(bizdate|cyctime)|dqc\s*\.\s*(time|partition_filter)"
+_RULES = rb"dqc\.\w"  # another package's rules see vars and macros of its own, which an operation does not
 # Jinja other than a ref, a source or a plain var may read the date.
 _OPAQUE = r"\{%|\{\{(?![\s-]*(ref|source|config|get_where_subquery|env_var|var)\W)|var\W+(bizdate|cyctime)"
 
@@ -35,16 +38,18 @@ def prefers_operation(settings: Settings, known: Dag | None) -> bool:
     ours = [rule for rule in rules if PACKAGE in rule.tags]
     if len(ours) < len(rules) and len(ours) < _RULES_WORTH_A_START:
         return False  # the ordinary tests would need a second start
-    output = settings.output
-    is_serial = str(settings.threads or output.get("threads", 1)) == "1" or output.get("type") == "duckdb"
-    if not (is_serial or _pace(settings) < _QUICK_SECONDS_A_RULE):
-        return False
-    return _is_free_of(settings, _HOOKS + b"|" + _DATES)
+    is_serial = str(settings.threads or settings.output.get("threads", 1)) == "1"
+    return (is_serial or settings.uses_plugin) and not _needs_tests(settings)
+
+
+def reads_the_date(settings: Settings) -> bool:
+    """Whether the project's own Jinja may need the date as a var."""
+    return _mentions(settings, _DATES, _DATES)
 
 
 def suits_a_range(settings: Settings) -> bool:
     """One grouped scan for many dates beats any number of threads. See also `bound_to_vars`."""
-    return len(settings.whens) > 1 and _is_free_of(settings, _HOOKS)
+    return len(settings.whens) > 1 and not _needs_tests(settings)
 
 
 def bound_to_vars(manifest: Manifest, when: When) -> set[str]:
@@ -78,42 +83,36 @@ def bound_to_vars(manifest: Manifest, when: When) -> set[str]:
     return set(filter(is_bound, manifest.ours))
 
 
-def _is_free_of(settings: Settings, pattern: bytes) -> bool:
-    packages, search = settings.packages_path, re.compile(pattern).search
-    others = [folder for folder in packages.glob("*") if folder.name != PACKAGE]
-    return (
-        (packages / PACKAGE).is_dir()
-        and not dbt_env("DEFER")
-        and not search(repr((settings.output, list(settings.vars.values()))).encode())
-        and not any(search(file.read_bytes()) for file in _files(settings, others))
+def _needs_tests(settings: Settings) -> bool:
+    return bool(dbt_env("DEFER")) or _mentions(
+        settings, _HOOKS + b"|" + _TEST_CONFIGS, _HOOKS + b"|" + _RULES
     )
 
 
-def note_pace(settings: Settings, seconds_a_rule: float) -> None:
-    with suppress(OSError):
-        _pace_file(settings).write_text(str(seconds_a_rule))
-
-
-def _pace(settings: Settings) -> float:
+def _mentions(settings: Settings, in_project: bytes, in_packages: bytes) -> bool:
+    """Whether a pattern is in any file that dbt reads. What cannot be read counts as a mention."""
+    others = [folder for folder in settings.packages_path.glob("*") if folder.name != PACKAGE]
     try:
-        return float(_pace_file(settings).read_text())
-    except (OSError, ValueError):
-        return float("inf")
+        return (
+            not (settings.packages_path / PACKAGE).is_dir()
+            or bool(re.search(in_project, repr((settings.output, list(settings.vars.values()))).encode()))
+            or any(re.search(in_project, file.read_bytes()) for file in _files(settings.root))
+            or any(re.search(in_packages, file.read_bytes()) for root in others for file in _files(root))
+        )
+    except (DqcError, OSError):
+        return True
 
 
-def _pace_file(settings: Settings) -> Path:
-    return settings.root / ".dqc" / f"pace-{digest(settings.target_name)}"
-
-
-def _files(settings: Settings, packages: list[Path]) -> Iterator[Path]:
-    yield settings.root / "dbt_project.yml"
-    folders = list(packages)
+def _files(root: Path) -> Iterator[Path]:
+    project = root / "dbt_project.yml"
+    if not project.is_file():
+        return
+    yield project
+    declared = yaml_files.read_mapping(project)
     for kind in _FOLDERS:
-        usual = "analyses" if kind == "analysis" else f"{kind}s"
-        folders += [
-            settings.root / str(name) for name in settings.project_file.get(f"{kind}-paths") or [usual]
-        ]
-    for folder in folders:
-        for parent, _, names in walk(folder):
-            files = (Path(parent, name) for name in names if name.endswith((".sql", ".yml", ".yaml", ".py")))
-            yield from filter(Path.is_file, files)
+        for folder in declared.get(f"{kind}-paths") or ["analyses" if kind == "analysis" else f"{kind}s"]:
+            if "{" in str(folder):
+                raise DqcError(f"{kind}-paths holds Jinja")
+            for parent, _, names in walk(root / str(folder), followlinks=True):  # as dbt does
+                files = (Path(parent, name) for name in names if name.endswith(_ENDINGS))
+                yield from filter(Path.is_file, files)

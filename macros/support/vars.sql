@@ -1,0 +1,34 @@
+{# dbt shows a var that is nested under a package's name only to that package's nodes. A test is the project's
+   node, but a hook or an operation of this package is not, and all must read the same value. #}
+
+{# [value] where one of these packages has the var nested under its name, and --vars does not override it. #}
+{% macro nested_var(name, packages) %}
+  {% for package in packages %}
+    {% set holder = builtins.var(package, none) %}
+    {% if holder is mapping and holder.get(name) is not none and name not in (invocation_args_dict.get('vars') or {}) %}
+      {{ return([render(holder[name]) if holder[name] is string else holder[name]]) }}
+    {% endif %}
+  {% endfor %}
+  {{ return([]) }}
+{% endmacro %}
+
+
+{% macro setting(name, default) %}
+  {% set nested = dqc.nested_var(name, (project_name, 'dqc')) if builtins.var.has_var(project_name) or builtins.var.has_var('dqc') %}
+  {% set value = nested[0] if nested else var(name, none) %}
+  {{ return(default if value is none else value) }}
+{% endmacro %}
+
+
+{% macro project_var(name) %}
+  {% set nested = dqc.nested_var(name, (project_name,)) %}
+  {{ return(nested[0] if nested else builtins.var(name, *varargs, **kwargs)) }}
+{% endmacro %}
+
+
+{# Lets an operation render the project's Jinja as a test would: with its vars, and its macros before ours. #}
+{% macro speak_for_project() %}
+  {% do context.update({'var': dqc.project_var}) if builtins.var.has_var(project_name) %}
+  {% set macros = context.get(project_name) %}
+  {% for name, macro in (macros.items() if macros is mapping else []) if macro is callable %}{% do context.update({name: macro}) %}{% endfor %}
+{% endmacro %}
