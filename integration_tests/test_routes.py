@@ -59,3 +59,37 @@ def test_an_operation_scans_on_threads_and_a_broken_rule_errors_alone(project):
     queries = [event["data"] for event in run.events if event["info"]["name"] == "SQLQuery"]
     scans = [query["conn_name"] for query in queries if "dqc_tag" in query["sql"]]
     assert sum(name.startswith("dqc_scan_") for name in scans) == 3
+
+
+@pytest.mark.targets("duckdb-1.11", "duckdb-1.7")
+def test_a_new_date_costs_no_parse_where_only_rules_read_it(project):
+    landed(project, log=({1: [1]}, ["dqc.row_count"]))
+
+    days = [project.dqc("check", "--bizdate", day, "-s", "source:raw") for day in ("20240501", "20240502")]
+
+    assert [(run.code, starts(run)) for run in days] == [(0, ["test"]), (1, ["test"])]
+    assert "PartialParsingSkipParsing" in {event["info"]["name"] for event in days[1].events}
+
+
+@pytest.mark.targets("duckdb-1.11")
+def test_a_large_selection_is_listed_and_then_judged_at_once(project):
+    many = [rule("dqc.row_count", filter=f"id > {number}") for number in range(240)]
+    ordinary = rule("not_null", column_name="id")
+    landed(
+        project, log=({1: [100, None]}, [*many, ordinary]), people=({1: [None]}, ["dqc.row_count", ordinary])
+    )
+
+    first, second = (project.dqc("check", *DAY, "-s", "source:raw.log", *JSON).expect(1) for _ in range(2))
+
+    assert (starts(first), sorted(starts(second))) == (["test"], ["ls", "run-operation", "test"])
+    assert verdicts(first.json) == verdicts(second.json)
+    assert (len(second.json["results"]), list(verdicts(second.json).values()).count("pass")) == (241, 100)
+
+
+@pytest.mark.targets("duckdb-1.11")
+def test_a_table_with_our_tag_keeps_its_ordinary_tests(project):
+    landed(project, log=({1: [None]}, ["dqc.row_count"]))
+    project.write("models/tagged.sql", "{{ config(tags=['dqc']) }} select 1")
+    project.write("tests/always_fails.sql", "-- {{ ref('tagged') }}\nselect 1")
+
+    assert verdicts(project.dqc("check", *DAY, *JSON).expect(1).json)["always_fails"] == "red"

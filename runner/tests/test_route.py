@@ -2,8 +2,9 @@
 
 import pytest
 
+from dqc_runner.dbt.mentions import reads_the_date
 from dqc_runner.dbt.settings import Settings
-from dqc_runner.flow.route import prefers_operation, reads_the_date
+from dqc_runner.flow.route import prefers_operation
 
 PROJECT = "name: shop\nprofile: shop\n"
 UTILS = {"dbt_packages/utils/dbt_project.yml": "name: utils\n"}

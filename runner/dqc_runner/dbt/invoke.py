@@ -18,6 +18,7 @@ from typing import Any
 
 from dqc_runner.dbt.child import child
 from dqc_runner.dbt.manifest import Manifest, read_manifest
+from dqc_runner.dbt.mentions import reads_the_date
 from dqc_runner.dbt.settings import Settings, dbt_env
 from dqc_runner.errors import DqcError
 
@@ -26,6 +27,7 @@ Vars = Mapping[str, Any]
 
 _PARSE_CACHE = "partial_parse.msgpack"
 _PLUGIN = Path(__file__).with_name("plugin")
+_DATE_VARS = {"bizdate": "DQC_VAR_BIZDATE", "cyctime": "DQC_VAR_CYCTIME"}
 _ABANDONED_AFTER_SECONDS = 7 * 86400
 # These change verdicts, what is built or what dbt writes. Set here, they also beat `flags:` in the project.
 _FORCED = {"FAIL_FAST": "false", "WRITE_JSON": "true", "QUIET": "false", "PRINT": "true", "DEBUG": "false"}
@@ -86,7 +88,7 @@ class Dbt:
 
     def selected(self, variables: Vars | None = None) -> tuple[Manifest, set[str]]:
         """As `ls`, but by the cheaper `parse` where nothing narrows the selection."""
-        if self.selection() or self.settings.narrowed_by_environment:
+        if self.settings.selects:
             return self.ls(variables)
         manifest = self.parse(variables)
         return manifest, {key for key, node in manifest.nodes.items() if node["config"].get("enabled", True)}
@@ -111,6 +113,11 @@ class Dbt:
         if not self.settings.project_file:
             raise DqcError(f"{self.settings.root} has no dbt_project.yml. Give --project-dir.")
         merged = {**self.settings.vars, **(variables or {})}
+        env = _environment(self.settings)
+        if (dates := [name for name in _DATE_VARS if merged.get(name)]) and not reads_the_date(self.settings):
+            # Other vars would cost a full parse. dbt renders a var as it is read, so these stay the same.
+            env |= {_DATE_VARS[name]: str(merged[name]) for name in dates}
+            merged |= {name: f"{{{{ env_var('{_DATE_VARS[name]}') }}}}" for name in dates}
         line = [self.executable, command, *arguments, *self._options(command, merged)]
         done = Invocation(command, self._new_target_path())
         cache = self._parse_cache(merged)
@@ -120,7 +127,7 @@ class Dbt:
             if command != "debug":
                 line += ["--target-path", str(done.target_path)]
             cwd = self.settings.cwd or self.settings.root
-            with child(line, cwd, _environment(self.settings)) as process:
+            with child(line, cwd, env) as process:
                 _listen(process.stdout or (), done, on_event)
             done.code = process.returncode
             if done.code in (0, 1):  # a dbt that died may have left half a file

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Set
 from dataclasses import replace
 
-from dqc_runner.dbt.manifest import Manifest, own_tag
+from dqc_runner.dbt.manifest import PACKAGE, Manifest, own_tag
 from dqc_runner.dbt.settings import Settings
 
 RUNNABLE = ("model", "seed", "snapshot", "function")
@@ -40,6 +40,19 @@ def selectors(manifest: Manifest, node_ids: Collection[str]) -> list[str]:
 def exactly(manifest: Manifest, node_ids: Collection[str]) -> list[str]:
     """Arguments that select these nodes and none of their other tests."""
     return ["--indirect-selection", "empty", "--select", *selectors(manifest, node_ids)]
+
+
+def without_ours(settings: Settings, manifest: Manifest, ordinary: Collection[str]) -> list[str]:
+    """Arguments that select `ordinary`, the tests that the user's own select beside the package's rules."""
+    # Excluding a tag also excludes the tests of a table that has it.
+    others = (node for node_id, node in manifest.nodes.items() if node_id not in manifest.ours)
+    if (
+        settings.selector
+        or settings.narrowed_by_environment
+        or any(PACKAGE in (n.get("tags") or ()) for n in others)
+    ):
+        return exactly(manifest, ordinary)
+    return list(replace(settings, exclude=(*settings.exclude, f"tag:{PACKAGE}")).words("select", "exclude"))
 
 
 def narrowest(settings: Settings, manifest: Manifest, selected: Set[str], wanted: Set[str]) -> list[str]:

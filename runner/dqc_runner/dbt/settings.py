@@ -164,6 +164,10 @@ class Settings:
         return any(map(dbt_env, names)) or (self.root / "selectors.yml").exists()
 
     @property
+    def selects(self) -> bool:
+        return bool(self.select or self.exclude or self.selector) or self.narrowed_by_environment
+
+    @property
     def uses_plugin(self) -> bool:
         return not os.environ.get("DQC_NO_PLUGIN")
 

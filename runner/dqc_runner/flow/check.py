@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import chain
 
-from dqc_runner.dbt.invoke import Dbt
-from dqc_runner.dbt.manifest import PACKAGE
 from dqc_runner.dbt.run_results import RunResults
-from dqc_runner.dbt.selectors import exactly
+from dqc_runner.dbt.selectors import exactly, without_ours
 from dqc_runner.dbt.settings import Settings
 from dqc_runner.errors import DqcError
 from dqc_runner.flow import indicators
@@ -18,7 +15,7 @@ from dqc_runner.flow.execute import Execution, closing_at_once
 from dqc_runner.flow.operation import judge_at_once
 from dqc_runner.flow.outcomes import conclude
 from dqc_runner.flow.progress import Progress
-from dqc_runner.flow.route import bound_to_vars, prefers_operation, reads_the_date, suits_a_range
+from dqc_runner.flow.route import bound_to_vars, note_selection, prefers_operation, suits_a_range
 from dqc_runner.flow.session import Session, new_run_id, session
 from dqc_runner.model import Dag, Outcome, Rule, When, utc_now
 
@@ -70,10 +67,15 @@ def _selected_indicators(execution: Execution, dag: Dag) -> list[Rule]:
 
 
 def _judge(execution: Execution, when: When, known: Dag | None) -> RunResults:
+    settings = execution.dbt.settings
     execution.progress.stage("checking")
-    if prefers_operation(execution.dbt.settings, known):
-        return _by_operation(execution, when)
-    return execution.run("test", execution.dbt.selection())
+    if prefers_operation(settings, known):
+        run = _by_operation(execution, when)
+    else:
+        run = execution.run("test", execution.dbt.selection())
+    if settings.selects:
+        note_selection(settings, [results[0].rule for results in run.results.values()])
+    return run
 
 
 class _Range:
@@ -107,18 +109,15 @@ class _Range:
 
 
 def _by_operation(execution: Execution, when: When) -> RunResults:
-    dbt, variables = execution.dbt, execution.variables
-    if not reads_the_date(
-        dbt.settings
-    ):  # with no date among the vars, the parse of the last date still holds
-        undated = {
-            name: value for name, value in dbt.settings.vars.items() if name not in ("bizdate", "cyctime")
-        }
-        dbt, variables = Dbt(replace(dbt.settings, vars=undated)), {}
-    manifest, runs = judge_at_once(dbt, [when], None, variables, store=True)
-    execution.known, run = manifest, runs[when]
-    if ordinary := manifest.rules_by_node.keys() - manifest.ours:
-        is_tagged = any(PACKAGE in manifest.rules_by_node[node_id].tags for node_id in ordinary)
-        selection = exactly(manifest, ordinary) if is_tagged else ["--exclude", f"tag:{PACKAGE}"]
-        replace(execution, dbt=dbt, variables=variables).add_tests(run, selection)
+    dbt, variables, run = execution.dbt, execution.variables, RunResults()
+    if dbt.settings.selects:
+        execution.known, selected = dbt.ls(variables)
+        if ours := execution.known.ours & selected:
+            run = judge_at_once(dbt, [when], ours, variables, store=True, known=execution.known)[1][when]
+    else:
+        execution.known, runs = judge_at_once(dbt, [when], None, variables, store=True)
+        run, selected = runs[when], set(execution.known.rules_by_node)
+    manifest = execution.known
+    if ordinary := (manifest.rules_by_node.keys() - manifest.ours) & selected:
+        execution.add_tests(run, without_ours(dbt.settings, manifest, ordinary))
     return run
