@@ -42,7 +42,7 @@ def heats(suite, engine, contender, size, rules):
 @several("--suite", SUITES, "scale is many with ten times the rules; runner is dqc's own overhead.")
 @several("--engine", race.ENGINES, "many and scale run on DuckDB.")
 @several(
-    "--contender", race.CONTENDERS, "Ratios are to the first. dqc-test-4 has four threads; the rest, one."
+    "--contender", race.CONTENDERS, "Ratios are to the first. Those in -4 have four threads; the rest, one."
 )
 @click.option("--size", default=1.0, show_default=True, help="A factor on the rows of fixed and daily.")
 @click.option("--rules", default=1000, show_default=True, help="The rules of many.")

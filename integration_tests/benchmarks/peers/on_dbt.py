@@ -99,6 +99,18 @@ class DbtTests(OnDbt):
         return self.test(sql.dates(day))
 
 
+class EmptyTests(OnDbt):
+    """The least that any generic test but dbt's own two can cost: it reads nothing, and knows the answer."""
+
+    def write(self):
+        body = "select 1 as found where {{ column_name == 'c0' }}"
+        self.project.write("macros/empty.sql", f"{{% test empty(model, column_name) %}}{body}{{% endtest %}}")
+        self.declare(lambda check: ("empty", {}))
+
+    def run(self, day):
+        return self.test({"bizdate": dt(day)})
+
+
 class DqcTest(OnDbt):
     """Plain `dbt test` with dqc's rules."""
 
@@ -135,12 +147,21 @@ class DqcTest(OnDbt):
 
 
 class DqcCheck(DqcTest):
+    options = ()
+
     def run(self, day):
-        done, queries = self.start(BIN / "dqc", "check", "--bizdate", dt(day), "--format", "json")
+        command = (BIN / "dqc", "check", "--bizdate", dt(day), *self.options, "--format", "json")
+        done, queries = self.start(*command)
         results = json.loads(done.run.stdout)["results"]
         if any(one["verdict"] not in ("pass", "red") for one in results):
             raise done.failure()
         return done, {one["rule"]: one["verdict"] == "pass" for one in results}, queries
+
+
+class DqcSelect(DqcCheck):
+    """As a scheduler calls it when one table lands."""
+
+    options = ("--select", "source:raw")
 
 
 class DqcCold(DqcCheck):

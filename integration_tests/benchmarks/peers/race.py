@@ -6,7 +6,7 @@ from functools import partial
 from statistics import median
 
 from benchmarks.peers import sql
-from benchmarks.peers.on_dbt import DbtTests, DqcCheck, DqcCold, DqcTest, Floor
+from benchmarks.peers.on_dbt import DbtTests, DqcCheck, DqcCold, DqcSelect, DqcTest, EmptyTests, Floor
 from benchmarks.peers.standalone import GreatExpectations, Soda3, Soda4
 from benchmarks.peers.suites import COLD_DAY, WARM_DAYS
 
@@ -14,15 +14,20 @@ ENGINES = ("duckdb", "mariadb", "hive")
 # name -> (its maker, its engines). The first in a race is the one that the others are measured against.
 CONTENDERS = {
     "dqc-check": (DqcCheck, ENGINES),
+    "dqc-check-4": (partial(DqcCheck, threads=4), ENGINES),
+    "dqc-select": (DqcSelect, ENGINES),
     "dqc-test": (DqcTest, ENGINES),
     "dqc-test-4": (partial(DqcTest, threads=4), ENGINES),
     "dqc-cold": (DqcCold, ENGINES),
     "floor": (Floor, ENGINES),
     "dbt-tests": (DbtTests, ENGINES),
+    "dbt-tests-4": (partial(DbtTests, threads=4), ENGINES),
+    "empty-tests": (EmptyTests, ("duckdb",)),
     "soda-3": (Soda3, ("duckdb", "mariadb")),
     "soda-4": (Soda4, ("duckdb",)),
     "gx": (GreatExpectations, ("mariadb",)),
 }
+ONLY_IN = {"dqc-cold": "daily", "empty-tests": "many"}
 HEADINGS = (
     *("suite", "engine", "size", "contender", "median s", "range s", "runs", "ratio", "peak MB"),
     *("queries", "partitions read", "verdicts"),
@@ -85,7 +90,7 @@ def race(suite, warehouse, names, folder, repeats, patience):
     entries = [
         Entry(name)
         for name in names
-        if warehouse.engine in CONTENDERS[name][1] and (name != "dqc-cold" or suite.name == "daily")
+        if warehouse.engine in CONTENDERS[name][1] and ONLY_IN.get(name, suite.name) == suite.name
     ]
     for entry in entries:
         entry.attempt(entry.enter, suite, warehouse, folder)

@@ -13,7 +13,7 @@ RULES_A_TABLE = 34
 # be most of the time that one test a rule takes.
 ROWS = {
     "fixed": {"duckdb": 40_000_000, "mariadb": 1_500_000, "hive": 1_000_000},
-    "daily": {"duckdb": 4_000_000, "mariadb": 400_000, "hive": 200_000},
+    "daily": {"duckdb": 16_000_000, "mariadb": 400_000, "hive": 200_000},
 }
 
 
