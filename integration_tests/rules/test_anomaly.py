@@ -10,15 +10,15 @@ pytestmark = pytest.mark.targets("duckdb-1.11")
 
 JUDGE = """
 {% macro verdicts(method, values, days) %}
-  {% set metrics, verdicts = dqc.metrics(), [] %}
-  {% set settled = dqc.settle('anomaly', {'method': method}, metrics) %}
+  {% set verdicts = [] %}
+  {% set settled = dqc.settle('anomaly', {'method': method}) %}
   {% set start, one_day = modules.datetime.datetime(2024, 1, 1), modules.datetime.timedelta(days=1) %}
   {% for today, value in days %}
     {% set past = [] %}
     {% for day in range([today - settled.args.window, 0] | max, today) %}
       {% do past.append(({'moment': start + one_day * day, 'grain': 'day'}, [values[day], 1])) %}
     {% endfor %}
-    {% set check = dict(settled, metric={'kind': metrics.row_count, 'says': ''},
+    {% set check = dict(settled, metric={'kind': settled.kind, 'says': ''},
                         scope={'moment': start + one_day * today, 'grain': 'day'}) %}
     {% set series = [('window', past | reverse | list)] %}
     {% do verdicts.append(dqc.anomaly_against(check, [value, 1], series, none).verdict) %}

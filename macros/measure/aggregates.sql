@@ -17,7 +17,7 @@
 
 {% macro aggregate_term(name, table, metric, scope, filter) %}
   {% if name == 'of' %}{{ return(('scan', 'count(' ~ (dqc.only(filter, 1) if filter else '*') ~ ')')) }}{% endif %}
-  {% set dialect, columns = dqc.dialect(), metric.columns %}
+  {% set dialect, columns = table.dialect, metric.columns %}
   {% if name == 'bad' %}
     {{ return(('scan', 'count(' ~ dqc.only(dqc.all_of(filter, dqc.bad_row(metric, scope)), 1) ~ ')')) }}
   {% elif name == 'distinct' and metric.get('rides') %}

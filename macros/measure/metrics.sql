@@ -1,4 +1,5 @@
 {# Every metric, as data.
+   like         the entry of `kind_of` that it starts from
    args, needs  its own arguments, and those of which one must be given
    column       `one` column, a `key` of one or more, or `any` (optional); kinds: the types that it accepts
    value        a term of `aggregate_term`, or two joined by - or /; `bad` counts the rows of bad_<metric>
@@ -9,69 +10,72 @@
    says         how a value (@) of the columns (#) reads in a message; about: what the rule checks #}
 
 {% macro metrics() %}
-  {% set known = dqc.memo('metrics') %}
-  {% if known %}{{ return(known) }}{% endif %}
-  {% set numeric = ['integer', 'decimal', 'float'] %}
-  {% set temporal = ['timestamp', 'instant', 'date', 'text'] %}
-  {% set bad_rows = {'column': 'one', 'value': 'bad', 'counts': true, 'row_level': true, 'expect': '= 0', 'dimension': 'validity'} %}
-  {% set aggregate = {'column': 'one', 'kinds': numeric, 'dimension': 'accuracy'} %}
-  {% set key = {'column': 'key', 'args': ['columns'], 'counts': true, 'dimension': 'uniqueness'} %}
-  {% do known.update({
+  {{ return({
     'table_not_empty': {'terms': 'any_row_terms', 'read': 'any_row_value', 'expect': '> 0', 'dimension': 'completeness',
                         'says': 'has rows: @', 'about': 'the number of rows'},
     'row_count': {'value': 'of', 'counts': true, 'expect': '> 0', 'own_empty': true, 'dimension': 'completeness',
                   'says': '@ rows', 'about': 'the number of rows'},
     'table_size': {'terms': 'size_terms', 'read': 'size_value', 'dimension': 'completeness',
                    'says': '@ bytes', 'about': 'the size in bytes'},
-    'null_count': dict(bad_rows, value='of - present', dimension='completeness',
-                       says='@ NULLs in #', about='the number of NULLs in #'),
-    'blank_count': dict(bad_rows, dimension='completeness',
-                        says='@ blanks in #', about='the number of NULL or blank values in #'),
-    'duplicate_count': dict(key, value='present - distinct', row_level=true, expect='< 1',
-                            says='@ duplicates of #', about='the number of duplicates of #'),
-    'primary_key': dict(key, value='of - distinct', row_level=true, expect='= 0',
-                        says='@ duplicate or NULL keys in #', about='the number of duplicate or NULL keys in #'),
-    'distinct_count': dict(key, value='distinct', says='@ distinct values of #', about='the number of distinct values of #'),
-    'min': dict(aggregate, value='min', says='min of # is @', about='the minimum of #'),
-    'max': dict(aggregate, value='max', says='max of # is @', about='the maximum of #'),
-    'sum': dict(aggregate, value='sum', says='sum of # is @', about='the sum of #'),
-    'avg': dict(aggregate, value='sum / present', says='avg of # is @', about='the average of #'),
-    'stddev': dict(aggregate, value='stddev', says='stddev of # is @', about='the sample standard deviation of #'),
-    'median': dict(aggregate, terms='median_terms', read='median_value', says='median of # is @', about='the median of #'),
-    'allowed_values': dict(bad_rows, args=['values'], needs=['values'],
-                           says='@ rows with # not allowed', about='the number of rows whose # is outside a list'),
-    'value_range': dict(bad_rows, args=['min', 'max'], needs=['min', 'max'],
-                        says='@ rows with # out of range', about='the number of rows whose # is out of range'),
-    'length_range': dict(bad_rows, args=['min', 'max'], needs=['min', 'max'], kinds=['text', 'integer'],
-                         says='@ rows with # of a wrong length', about='the number of rows whose # has a length out of range'),
-    'pattern': dict(bad_rows, args=['regex', 'format'], needs=['regex', 'format'], kinds=['text', 'integer'],
-                    says='@ rows with # not matching', about='the number of rows whose # does not match'),
-    'expression': dict(bad_rows, column='any', args=['sql'], needs=['sql'], dimension='consistency',
-                       says='@ rows failing the expression', about='the number of rows that fail a predicate'),
-    'group_row_count': dict(key, terms='group_terms', read='group_value', dimension='completeness',
-                            says='@ rows', about='the number of rows for each #'),
-    'relationship': dict(bad_rows, column='key', args=['columns', 'to', 'field', 'to_partition'], needs=['to'],
-                         terms='orphan_terms', read='orphan_value', dimension='consistency',
-                         says='@ rows whose # has no parent', about='the number of rows whose # has no parent'),
-    'freshness': {'column': 'one', 'kinds': temporal + numeric, 'terms': 'age_terms', 'read': 'age_value',
-                  'seconds': true, 'dimension': 'timeliness', 'says': 'newest # is @ old', 'about': 'the age of the newest #'},
-    'delay': {'column': 'one', 'kinds': temporal, 'args': ['arrival', 'recent'], 'needs': ['arrival'], 'terms': 'delay_terms',
-              'read': 'delay_value', 'seconds': true, 'dimension': 'timeliness',
+    'null_count': {'like': 'bad_rows', 'value': 'of - present', 'dimension': 'completeness',
+                   'says': '@ NULLs in #', 'about': 'the number of NULLs in #'},
+    'blank_count': {'like': 'bad_rows', 'dimension': 'completeness',
+                    'says': '@ blanks in #', 'about': 'the number of NULL or blank values in #'},
+    'duplicate_count': {'like': 'key', 'value': 'present - distinct', 'row_level': true, 'expect': '< 1',
+                        'says': '@ duplicates of #', 'about': 'the number of duplicates of #'},
+    'primary_key': {'like': 'key', 'value': 'of - distinct', 'row_level': true, 'expect': '= 0',
+                    'says': '@ duplicate or NULL keys in #', 'about': 'the number of duplicate or NULL keys in #'},
+    'distinct_count': {'like': 'key', 'value': 'distinct', 'says': '@ distinct values of #', 'about': 'the number of distinct values of #'},
+    'min': {'like': 'aggregate', 'value': 'min', 'says': 'min of # is @', 'about': 'the minimum of #'},
+    'max': {'like': 'aggregate', 'value': 'max', 'says': 'max of # is @', 'about': 'the maximum of #'},
+    'sum': {'like': 'aggregate', 'value': 'sum', 'says': 'sum of # is @', 'about': 'the sum of #'},
+    'avg': {'like': 'aggregate', 'value': 'sum / present', 'says': 'avg of # is @', 'about': 'the average of #'},
+    'stddev': {'like': 'aggregate', 'value': 'stddev', 'says': 'stddev of # is @', 'about': 'the sample standard deviation of #'},
+    'median': {'like': 'aggregate', 'terms': 'median_terms', 'read': 'median_value', 'says': 'median of # is @', 'about': 'the median of #'},
+    'allowed_values': {'like': 'bad_rows', 'args': ['values'], 'needs': ['values'],
+                       'says': '@ rows with # not allowed', 'about': 'the number of rows whose # is outside a list'},
+    'value_range': {'like': 'bad_rows', 'args': ['min', 'max'], 'needs': ['min', 'max'],
+                    'says': '@ rows with # out of range', 'about': 'the number of rows whose # is out of range'},
+    'length_range': {'like': 'bad_rows', 'args': ['min', 'max'], 'needs': ['min', 'max'], 'kinds': ['text', 'integer'],
+                     'says': '@ rows with # of a wrong length', 'about': 'the number of rows whose # has a length out of range'},
+    'pattern': {'like': 'bad_rows', 'args': ['regex', 'format'], 'needs': ['regex', 'format'], 'kinds': ['text', 'integer'],
+                'says': '@ rows with # not matching', 'about': 'the number of rows whose # does not match'},
+    'expression': {'like': 'bad_rows', 'column': 'any', 'args': ['sql'], 'needs': ['sql'], 'dimension': 'consistency',
+                   'says': '@ rows failing the expression', 'about': 'the number of rows that fail a predicate'},
+    'group_row_count': {'like': 'key', 'terms': 'group_terms', 'read': 'group_value', 'dimension': 'completeness',
+                        'says': '@ rows', 'about': 'the number of rows for each #'},
+    'relationship': {'like': 'bad_rows', 'column': 'key', 'args': ['columns', 'to', 'field', 'to_partition'], 'needs': ['to'],
+                     'terms': 'orphan_terms', 'read': 'orphan_value', 'dimension': 'consistency',
+                     'says': '@ rows whose # has no parent', 'about': 'the number of rows whose # has no parent'},
+    'freshness': {'column': 'one', 'kinds': ['timestamp', 'instant', 'date', 'text', 'integer', 'decimal', 'float'],
+                  'terms': 'age_terms', 'read': 'age_value', 'seconds': true, 'dimension': 'timeliness',
+                  'says': 'newest # is @ old', 'about': 'the age of the newest #'},
+    'delay': {'column': 'one', 'kinds': ['timestamp', 'instant', 'date', 'text'], 'args': ['arrival', 'recent'], 'needs': ['arrival'],
+              'terms': 'delay_terms', 'read': 'delay_value', 'seconds': true, 'dimension': 'timeliness',
               'says': 'rows arrive up to @ after #', 'about': 'the longest delay from # to arrival'},
     'custom_sql': {'column': 'any', 'args': ['sql', 'template', 'params', 'columns', 'to', 'field'], 'needs': ['sql', 'template'],
                    'terms': 'custom_terms', 'read': 'custom_value', 'own_empty': true, 'shares': true, 'dimension': 'accuracy',
                    'says': 'the query gives @', 'about': 'the number that a query gives'},
     'distribution_drift': {'column': 'one', 'args': ['bins'], 'value': 'of', 'dimension': 'consistency', 'says': '',
                            'about': 'the distribution of #'}
-  }) %}
-  {{ return(known) }}
+  }) }}
+{% endmacro %}
+
+
+{# A metric's whole entry, or none. Both tables hold only constants, which Jinja builds without a call. #}
+{% macro kind_of(name) %}
+  {% set entry = dqc.metrics().get(name) if name is string else none %}
+  {{ return(entry and dict({
+    'bad_rows': {'column': 'one', 'value': 'bad', 'counts': true, 'row_level': true, 'expect': '= 0', 'dimension': 'validity'},
+    'aggregate': {'column': 'one', 'kinds': ['integer', 'decimal', 'float'], 'dimension': 'accuracy'},
+    'key': {'column': 'key', 'args': ['columns'], 'counts': true, 'dimension': 'uniqueness'}
+  }.get(entry.get('like'), {}), **entry)) }}
 {% endmacro %}
 
 
 {# A rule's metric on its table, with columns and types checked before any scan is shared. #}
 {% macro metric_on(table, name, args, compared) %}
-  {% set kind = dqc.metrics()[name] %}
-  {% set columns = [] %}
+  {% set kind, columns = dqc.kind_of(name), [] %}
   {% for written in args.get('columns') or ([args.column_name] if kind.column and args.column_name else []) %}
     {% set column = dqc.column_of(table, written) %}
     {% if kind.kinds and column.kind and column.kind not in kind.kinds %}
@@ -116,9 +120,9 @@
 
 
 {# {value, rows, of}: the metric, the partition's rows, and those of them that the filter keeps. #}
-{% macro observation(table, metric, scope) %}
+{% macro observation(table, metric, scope, terms) %}
   {% set measured, got = table.terms[scope.where], {} %}
-  {% for name, term in dqc.terms(table, metric, scope).items() %}{% do got.update({name: measured[term]}) %}{% endfor %}
+  {% for name, term in terms.items() %}{% do got.update({name: measured[term]}) %}{% endfor %}
   {% set seen = {'value': none, 'rows': got.rows | int if 'rows' in got else none, 'of': got.get('of') | int} %}
   {% if metric.kind.read %}
     {% do dqc[metric.kind.read](seen, got, table, metric, scope) %}

@@ -50,7 +50,7 @@
     {% endfor %}
   {% endfor %}
 
-  {% set queries, text = [], dqc.dialect().text %}
+  {% set queries, text = [], table.dialect.text %}
   {% for (lane, whole), needs in lanes.items() %}
     {# Partitions that need the same terms are read together; so earlier ones pay only for their baselines. #}
     {% set branches = {} %}
@@ -103,11 +103,14 @@
 
 {# The metric in each scope, as it is now. Whatever a shared scan has not fetched is fetched here, unguarded. #}
 {% macro observe(table, metric, scopes) %}
-  {% set wanted = [] %}
-  {% for scope in scopes if (metric.key, scope.key) not in table.fresh %}{% do wanted.append((metric, scope)) %}{% endfor %}
-  {% for query in dqc.queries(table, wanted) %}{% do dqc.run_scan(table, query) %}{% endfor %}
-  {% for _, scope in wanted %}{% do table.fresh.update({(metric.key, scope.key): dqc.observation(table, metric, scope)}) %}{% endfor %}
-  {% set seen = [] %}
+  {% set unseen, wanted, seen = [], [], [] %}
+  {% for scope in scopes if (metric.key, scope.key) not in table.fresh %}
+    {% set terms = dqc.terms(table, metric, scope) %}
+    {% do unseen.append((scope, terms)) %}
+    {% do wanted.append((metric, scope)) if terms.values() | reject('in', table.terms.get(scope.where, {})) | list %}
+  {% endfor %}
+  {% for query in (dqc.queries(table, wanted) if wanted else []) %}{% do dqc.run_scan(table, query) %}{% endfor %}
+  {% for scope, terms in unseen %}{% do table.fresh.update({(metric.key, scope.key): dqc.observation(table, metric, scope, terms)}) %}{% endfor %}
   {% for scope in scopes %}{% do seen.append(table.fresh[(metric.key, scope.key)]) %}{% endfor %}
   {{ return(seen) }}
 {% endmacro %}

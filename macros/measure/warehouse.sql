@@ -34,6 +34,15 @@
 {%- endmacro %}
 
 
+{# Runs the block for each item, and goes on after one that fails. #}
+{% macro attempt_each(items) -%}
+  {%- set block, left = caller, items | reverse | list -%}
+  {%- for _ in items if left -%}
+    {%- call dqc.attempt_sql([]) %}{% for _ in left[:] %}{{ block(left.pop()) }}{% endfor %}{% endcall -%}
+  {%- endfor -%}
+{%- endmacro %}
+
+
 {% macro try_sql(sql) %}
   {% set done = [] %}
   {% call dqc.attempt_sql(done) %}{% do adapter.execute(sql) %}{% endcall %}

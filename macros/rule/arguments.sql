@@ -11,13 +11,13 @@
 
 
 {# The arguments with their defaults and in one spelling, and the limits read from them. #}
-{% macro settle(template, given, metrics) %}
+{% macro settle(template, given) %}
   {% set judgement, args = dqc.judgement(template), dict(given) %}
   {% set name = args.get('metric', 'row_count') if 'metric' in judgement.args else template %}
-  {% if name is not string or name not in metrics or (name == 'distribution_drift' and name != template) %}
-    {% do dqc.fail("the metric '" ~ name ~ "' is not known. " ~ dqc.hint(name, metrics | reject('eq', 'distribution_drift') | list)) %}
+  {% set kind = dqc.kind_of(name) %}
+  {% if not kind or (name == 'distribution_drift' and name != template) %}
+    {% do dqc.fail("the metric '" ~ name ~ "' is not known. " ~ dqc.hint(name, dqc.metrics() | reject('eq', 'distribution_drift') | list)) %}
   {% endif %}
-  {% set kind = metrics[name] %}
   {% set allowed = judgement.args + (kind.args or []) + (['orange', 'red'] if kind.seconds else []) + (['keep_rows'] if kind.row_level else [])
                    + ['strength', 'partition', 'allow_empty', 'filter', 'dimension', 'column_name', 'where'] %}
   {% for arg in args if arg not in allowed %}
@@ -34,7 +34,7 @@
   {% for arg in ('partition', 'to_partition') if arg in args %}{% do dqc.layout(args[arg]) %}{% endfor %}
   {% do dqc.time_parts(args.filter) if args.filter %}
 
-  {% set settled = {'args': args, 'metric': name, 'judge': judgement.judge} %}
+  {% set settled = {'args': args, 'metric': name, 'kind': kind, 'judge': judgement.judge} %}
   {% if judgement.judge == 'limits' %}
     {% set limits = dqc.limits(args, kind) %}
     {{ return(dict(settled, limits=limits, limit=limits | map(attribute='text') | join(', ') | replace('expected ', ''))) }}

@@ -37,9 +37,9 @@
 
 
 {% macro complete(spec, node) %}
-  {% set metrics, args = dqc.metrics(), spec.args %}
-  {% set settled = dqc.settle(spec.template, args, metrics) %}
-  {% set kind, strength = metrics[settled.metric], settled.args.get('strength') %}
+  {% set args = spec.args %}
+  {% set settled = dqc.settle(spec.template, args) %}
+  {% set kind, strength = settled.kind, settled.args.get('strength') %}
   {% if 'to' in args and not modules.re.search('(ref|source) *[(]', args.to) %}
     {% do dqc.fail("to must be ref('model') or source('source', 'table'), not '" ~ args.to ~ "'.") %}
   {% endif %}
@@ -53,9 +53,8 @@
 
   {% set columns = settled.args.get('columns') or ([args.column_name] if args.column_name else []) %}
   {% set columns = columns | map('trim', '"`') | join(', ') %}
-  {% for name in ('dqc_partition', 'dqc_timezone', 'dqc_time_dialect') %}
-    {% set value = dqc.setting(name, none) %}
-    {% do spec.vars.update({name: value | string}) if value is not none %}
+  {% for name, value in dqc.settings('dqc_partition', 'dqc_timezone', 'dqc_time_dialect').items() %}
+    {% do spec.vars.update({name: value | string}) %}
   {% endfor %}
   {% do spec.vars.update({'dqc_templates': {args.template: settled.args.sql}}) if args.template %}
   {% do spec.update({'column': columns or none, 'strength': strength, 'dimension': settled.args.get('dimension', kind.dimension),

@@ -69,11 +69,15 @@
     {% endfor %}
     {% do context.update({'dqc_in_argument': false}) %}
     {% do args.update({'where': dqc.where_of(rule.node)}) if rule.node.config.get('where') %}
-    {% set settled = dqc.settle(rule.template, args, dqc.metrics()) %}
+    {# One rule is often written on many columns. #}
+    {% set alike, key = dqc.memo('settled'), (rule.template, dict(args, column_name='column_name' in args) | string) %}
+    {% set settled = alike.get(key) or alike.setdefault(key, dqc.settle(rule.template, args)) %}
+    {% set own = dict(settled.args) %}
+    {% do own.update({'column_name': args.column_name}) if 'column_name' in args %}
+    {% do own.update({'to_id': dqc.parent_named(rule.node, args.to)}) if 'to' in args %}
     {% set table = dqc.table(rule.table_id, describe) %}
-    {% do settled.args.update({'to_id': dqc.parent_named(rule.node, args.to)}) if 'to' in args %}
-    {% set metric = dqc.metric_on(table, settled.metric, settled.args, settled.judge != 'limits') %}
-    {% do rule.update({'judge': settled.judge, 'settled': dict(settled, table=table, metric=metric)}) %}
+    {% set metric = dqc.metric_on(table, settled.metric, own, settled.judge != 'limits') %}
+    {% do rule.update({'judge': settled.judge, 'settled': dict(settled, args=own, table=table, metric=metric)}) %}
   {% endif %}
 
   {% set settled, checks = rule.settled, [] %}

@@ -38,22 +38,18 @@
 
 {% macro plan(table_id, rules, clocks, plain_only) %}
   {% set table, checks = dqc.table(table_id), [] %}
-  {% for rule in rules %}
-    {% call dqc.attempt_sql([]) %}
-      {% for clock in clocks %}{% do checks.extend(dqc.checks(rule, clock)) %}{% endfor %}
-    {% endcall %}
-  {% endfor %}
+  {% call(rule) dqc.attempt_each(rules) %}
+    {% for clock in clocks %}{% do checks.extend(dqc.checks(rule, clock)) %}{% endfor %}
+  {% endcall %}
   {% set checks = checks | selectattr('metric.plain') | list if plain_only else checks %}
   {% do dqc.mark_riders(checks, clocks) %}
 
   {% set wanted, earlier = [], [] %}
-  {% for check in checks %}
-    {% call dqc.attempt_sql([]) %}
-      {% do dqc.terms(table, check.metric, check.scope) %}
-      {% do wanted.append((check.metric, check.scope)) %}
-      {% for baseline in check.baselines %}{% do earlier.append((check.metric, baseline.scopes)) %}{% endfor %}
-    {% endcall %}
-  {% endfor %}
+  {% call(check) dqc.attempt_each(checks) %}
+    {% do dqc.terms(table, check.metric, check.scope) %}
+    {% do wanted.append((check.metric, check.scope)) %}
+    {% for baseline in check.baselines %}{% do earlier.append((check.metric, baseline.scopes)) %}{% endfor %}
+  {% endcall %}
   {% do dqc.read_history(table, earlier) if earlier %}
   {% for metric, scopes in earlier %}
     {% for scope in scopes if scope.dated and not table.stored[(metric.key, scope.key)] %}{% do wanted.append((metric, scope)) %}{% endfor %}

@@ -19,8 +19,8 @@
   {% set sql = relation.render() if relation else '(' ~ dqc.inline(node) ~ ') dqc_ephemeral' %}
   {% set table = {'id': node_id, 'name': node.name, 'relation': relation, 'sql': sql, 'meta': meta, 'declared': node.columns,
                   'partition': meta.partition if meta.get('partition') is not none else dqc.setting('dqc_partition', none),
-                  'columns': none, 'scopes': {}, 'terms': {}, 'fresh': {}, 'stored': {}} %}
-  {% set statement = dqc.dialect()['describe' if relation else 'describe_query'] %}
+                  'dialect': dqc.dialect(), 'columns': none, 'scopes': {}, 'terms': {}, 'fresh': {}, 'stored': {}} %}
+  {% set statement = table.dialect['describe' if relation else 'describe_query'] %}
   {% if describe and statement %}
     {% set columns = {} %}
     {% for row in dqc.fetch(statement % {'table': sql, 'name': dqc.string(sql)}) if row[0] and row[0][0] != '#' and row[1] %}
@@ -75,7 +75,7 @@
 
 {# `kind` is none where the type is not known; `exact` compares and groups strings exactly. #}
 {% macro column_of(table, name, advice='') %}
-  {% set dialect = dqc.dialect() %}
+  {% set dialect = table.dialect %}
   {% set written = name | string | trim %}
   {% set quoted = written[:1] in '"`' and written[-1:] == written[:1] %}
   {% set bare = written[1:-1] if quoted else written %}

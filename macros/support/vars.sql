@@ -13,10 +13,19 @@
 {% endmacro %}
 
 
+{# Those of the package's vars that are set. #}
+{% macro settings() %}
+  {% set found, any_nested = {}, builtins.var.has_var(project_name) or builtins.var.has_var('dqc') %}
+  {% for name in varargs %}
+    {% set value = ((dqc.nested_var(name, (project_name, 'dqc')) if any_nested) or [var(name, none)])[0] %}
+    {% do found.update({name: value}) if value is not none %}
+  {% endfor %}
+  {{ return(found) }}
+{% endmacro %}
+
+
 {% macro setting(name, default) %}
-  {% set nested = dqc.nested_var(name, (project_name, 'dqc')) if builtins.var.has_var(project_name) or builtins.var.has_var('dqc') %}
-  {% set value = nested[0] if nested else var(name, none) %}
-  {{ return(default if value is none else value) }}
+  {{ return(dqc.settings(name).get(name, default)) }}
 {% endmacro %}
 
 
