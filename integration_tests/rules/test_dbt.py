@@ -227,3 +227,16 @@ def test_one_bad_row_in_a_million_is_not_a_share_of_zero(project):
     tiny = case("t", "null_count", "red", 1, "(0.0001% of 1000000)", column_name="id", expect="= 0%")
     declare(project, {"tiny": tiny})
     tiny.check(results(project.dbt("test"))["tiny"])
+
+
+@pytest.mark.targets("duckdb-1.11")
+def test_a_unit_test_overrides_a_nested_date(project):
+    project.configure(vars={"dqc": {"bizdate": 20240101}})
+    project.write("models/day.sql", "select '{{ dqc.time('$[yyyymmdd-1]') }}' as dt")
+    expect = {"rows": [{"dt": "20240501"}]}
+    unit = {"name": "dated", "model": "day", "given": [], "overrides": {"vars": {"bizdate": 20240501}}}
+    project.write("models/unit.yml", {"unit_tests": [{**unit, "expect": expect}]})
+
+    project.dbt("build", "--select", "day").expect(0)
+
+    assert project.warehouse.execute("select dt from day") == [("20240101",)]

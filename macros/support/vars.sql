@@ -1,11 +1,12 @@
 {# dbt shows a var that is nested under a package's name only to that package's nodes. A test is the project's
    node, but a hook or an operation of this package is not, and all must read the same value. #}
 
-{# [value] where one of these packages has the var nested under its name, and --vars does not override it. #}
+{# [value] where one of these packages has the var nested under its name, and neither --vars nor a unit test sets it. #}
 {% macro nested_var(name, packages) %}
+  {% set given = dict(invocation_args_dict.get('vars') or {}, **((model or {}).get('overrides') or {}).get('vars', {})) %}
   {% for package in packages %}
     {% set holder = builtins.var(package, none) %}
-    {% if holder is mapping and holder.get(name) is not none and name not in (invocation_args_dict.get('vars') or {}) %}
+    {% if holder is mapping and holder.get(name) is not none and name not in given %}
       {{ return([render(holder[name]) if holder[name] is string else holder[name]]) }}
     {% endif %}
   {% endfor %}

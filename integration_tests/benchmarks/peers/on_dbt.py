@@ -111,6 +111,12 @@ class EmptyTests(OnDbt):
         return self.test({"bizdate": dt(day)})
 
 
+class IdlePackage(EmptyTests):
+    """The same beside dqc's macros, which no test calls."""
+
+    package = True
+
+
 class DqcTest(OnDbt):
     """Plain `dbt test` with dqc's rules."""
 
@@ -147,11 +153,10 @@ class DqcTest(OnDbt):
 
 
 class DqcCheck(DqcTest):
-    options = ()
+    command = ("check",)
 
     def run(self, day):
-        command = (BIN / "dqc", "check", "--bizdate", dt(day), *self.options, "--format", "json")
-        done, queries = self.start(*command)
+        done, queries = self.start(BIN / "dqc", *self.command, "--bizdate", dt(day), "--format", "json")
         results = json.loads(done.run.stdout)["results"]
         if any(one["verdict"] not in ("pass", "red") for one in results):
             raise done.failure()
@@ -161,7 +166,11 @@ class DqcCheck(DqcTest):
 class DqcSelect(DqcCheck):
     """As a scheduler calls it when one table lands."""
 
-    options = ("--select", "source:raw")
+    command = ("check", "--select", "source:raw")
+
+
+class DqcRun(DqcCheck):
+    command = ("run",)
 
 
 class DqcCold(DqcCheck):

@@ -5,29 +5,33 @@ from dataclasses import dataclass, field
 from functools import partial
 from statistics import median
 
-from benchmarks.peers import sql
-from benchmarks.peers.on_dbt import DbtTests, DqcCheck, DqcCold, DqcSelect, DqcTest, EmptyTests, Floor
+from benchmarks.peers import on_dbt, sql
 from benchmarks.peers.standalone import GreatExpectations, Soda3, Soda4
 from benchmarks.peers.suites import COLD_DAY, WARM_DAYS
 
 ENGINES = ("duckdb", "mariadb", "hive")
 # name -> (its maker, its engines). The first in a race is the one that the others are measured against.
 CONTENDERS = {
-    "dqc-check": (DqcCheck, ENGINES),
-    "dqc-check-4": (partial(DqcCheck, threads=4), ENGINES),
-    "dqc-select": (DqcSelect, ENGINES),
-    "dqc-test": (DqcTest, ENGINES),
-    "dqc-test-4": (partial(DqcTest, threads=4), ENGINES),
-    "dqc-cold": (DqcCold, ENGINES),
-    "floor": (Floor, ENGINES),
-    "dbt-tests": (DbtTests, ENGINES),
-    "dbt-tests-4": (partial(DbtTests, threads=4), ENGINES),
-    "empty-tests": (EmptyTests, ("duckdb",)),
+    "dqc-check": (on_dbt.DqcCheck, ENGINES),
+    "dqc-check-4": (partial(on_dbt.DqcCheck, threads=4), ENGINES),
+    "dqc-select": (on_dbt.DqcSelect, ENGINES),
+    "dqc-run": (on_dbt.DqcRun, ENGINES),
+    "dqc-test": (on_dbt.DqcTest, ENGINES),
+    "dqc-test-4": (partial(on_dbt.DqcTest, threads=4), ENGINES),
+    "dqc-cold": (on_dbt.DqcCold, ENGINES),
+    "floor": (on_dbt.Floor, ENGINES),
+    "dbt-tests": (on_dbt.DbtTests, ENGINES),
+    "dbt-tests-4": (partial(on_dbt.DbtTests, threads=4), ENGINES),
+    "empty-tests": (on_dbt.EmptyTests, ("duckdb",)),
+    "idle-package": (on_dbt.IdlePackage, ("duckdb",)),
     "soda-3": (Soda3, ("duckdb", "mariadb")),
     "soda-4": (Soda4, ("duckdb",)),
     "gx": (GreatExpectations, ("mariadb",)),
 }
-ONLY_IN = {"dqc-cold": "daily", "empty-tests": "many"}
+ONLY_IN = {
+    **dict.fromkeys(("dqc-cold", "dqc-run"), "daily"),
+    **dict.fromkeys(("dbt-tests-4", "empty-tests", "idle-package"), "many"),
+}
 HEADINGS = (
     *("suite", "engine", "size", "contender", "median s", "range s", "runs", "ratio", "peak MB"),
     *("queries", "partitions read", "verdicts"),

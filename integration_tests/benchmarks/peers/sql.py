@@ -1,6 +1,7 @@
 """The SQL that a skilled user writes by hand, and what a tool's SQL reads."""
 
 import operator
+import re
 from datetime import timedelta
 
 import duckdb
@@ -70,7 +71,7 @@ def reads(queries, suite, engine):
 
 
 def scans_of(query, tables, dialect):
-    if "select" not in query.lower():
+    if not re.search(r"(?i)\bselect\b", query):
         return
     for statement in filter(None, sqlglot.parse(query, dialect=dialect)):
         for table in statement.find_all(exp.Table):

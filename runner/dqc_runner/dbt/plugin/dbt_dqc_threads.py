@@ -22,6 +22,9 @@ def side_by_side(adapter: Any, threads: int, macro: Callable[..., Any], calls: I
             while True:
                 macro(*waiting.popleft())
 
+    # A server may drop a session that is idle for as long as scans take. The next query opens a new one.
+    whole.release_connection()
+    whole.acquire_connection("dqc")
     with ThreadPoolExecutor(threads) as pool:
         # dbt keeps the invocation in context variables, which a new thread does not inherit.
         workers = [pool.submit(copy_context().run, work, number) for number in range(threads)]
