@@ -93,3 +93,18 @@ def test_a_table_with_our_tag_keeps_its_ordinary_tests(project):
     project.write("tests/always_fails.sql", "-- {{ ref('tagged') }}\nselect 1")
 
     assert verdicts(project.dqc("check", *DAY, *JSON).expect(1).json)["always_fails"] == "red"
+
+
+@pytest.mark.targets("duckdb-1.11")
+def test_a_rule_that_cannot_be_rendered_leaves_the_next_table_its_date(project):
+    landed(project, log=({1: [1]}, []))
+    project.write("models/a.sql", "{{ config(materialized='ephemeral') }} select 1 as id")
+    day = "select * from {{ source('raw', 'log') }} where dt = '{{ dqc.time('$[yyyymmdd-1]') }}'"
+    project.write("models/b.sql", "{{ config(materialized='ephemeral') }} " + day)
+    broken = rule("dqc.row_count", partition="none", filter="{{ no_such_macro() }}")
+    tables = [{"name": "a", "tests": [broken]}, {"name": "b", "tests": ["dqc.row_count"]}]
+    project.write("models/schema.yml", {"version": 2, "models": tables})
+
+    results = project.dqc("check", *DAY, *JSON).expect(1).json["results"]
+
+    assert {result["table"]: result["verdict"] for result in results} == {"a": "error", "b": "pass"}

@@ -35,7 +35,8 @@
 
 {# An ephemeral model's SQL. dbt adds its CTE only after a test is compiled, too late for a scan. #}
 {% macro inline(node) %}
-  {% set outer = {'ref': context['ref'], 'this': context['this']} %}
+  {% set outer = {'ref': context['ref'], 'this': context['this'], 'dqc_in_argument': context.get('dqc_in_argument')} %}
+  {% do context.update({'dqc_in_argument': false}) %}
   {% set ctes, sql = {}, [] %}
   {% call dqc.attempt([]) %}{% do sql.append(dqc.inlined(node, ctes)) %}{% endcall %}
   {% do context.update(outer) %}
