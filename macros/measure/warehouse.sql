@@ -68,14 +68,16 @@
 
 
 {# Waits for a claim, and says whether its block finished. Jinja cannot sleep, so the engine does it, a tenth
-   of the time waited so far. Where the engine cannot, watching the clock still costs less than a second scan. #}
-{% macro wait_for(key) %}
+   of the time waited so far. Where the engine cannot, watching the clock still costs less than a second scan.
+   The more `rules` the claimant has to go on with, the less a late waking costs. #}
+{% macro wait_for(key, rules) %}
   {% set outcome = dqc.memo('claims')[key] %}
   {% set now = modules.datetime.datetime.now %}
   {% set started, pause = now(), dqc.dialect().pause %}
+  {% set least = [40 + 8 * rules | length, 300] | min %}
   {% for _ in range(100000) %}
     {% if outcome %}{% break %}{% endif %}
-    {% set milliseconds = [40 + ((now() - started).total_seconds() * 100) | int, 2000] | min %}
+    {% set milliseconds = [least + ((now() - started).total_seconds() * 100) | int, 2000] | min %}
     {% set until = now() + modules.datetime.timedelta(milliseconds=milliseconds) %}
     {% do dqc.try_sql(pause % {'milliseconds': milliseconds}) if pause %}
     {% for _ in range(100000) %}{% if outcome or now() >= until %}{% break %}{% endif %}{% endfor %}

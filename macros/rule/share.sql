@@ -6,7 +6,7 @@
   {% for plain_only in (false, true) %}
     {% set queries, failed = dqc.plan_once(table_id, rules, clocks, plain_only), [] %}
     {% for query in queries %}{% do dqc.scan_once(table_id, query) %}{% endfor %}
-    {% for query in queries if not dqc.wait_for((table_id, query.sql)) %}{% do failed.append(query) %}{% endfor %}
+    {% for query in queries if not dqc.wait_for((table_id, query.sql), rules) %}{% do failed.append(query) %}{% endfor %}
     {% if not failed %}{% break %}{% endif %}
   {% endfor %}
   {% do dqc.memo('scanned').update({table_id: true}) %}
@@ -32,7 +32,7 @@
 {% macro plan_once(table_id, rules, clocks, plain_only) %}
   {% set plans, key = dqc.memo('plans'), (table_id, plain_only) %}
   {% call dqc.claim(key) %}{% do plans.update({key: dqc.plan(table_id, rules, clocks, plain_only)}) %}{% endcall %}
-  {{ return(plans[key] if dqc.wait_for(key) else []) }}
+  {{ return(plans[key] if dqc.wait_for(key, rules) else []) }}
 {% endmacro %}
 
 
