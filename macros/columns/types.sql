@@ -95,7 +95,8 @@
   {% endcall %}
   {% call dqc.attempt_sql([]) %}
     {% do found.extend(adapter.dispatch('query_columns', 'dqc')(
-        'select ' ~ select ~ ' from ' ~ table.sql ~ ' where ' ~ dqc.all_of(*where) ~ ' limit 0')) %}
+        'select ' ~ select ~ ' from ' ~ (table.audit.build if 'audit' in table else table.sql)
+        ~ ' where ' ~ dqc.all_of(*where) ~ ' limit 0')) %}
   {% endcall %}
   {{ return(found) }}
 {% endmacro %}

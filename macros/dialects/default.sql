@@ -51,6 +51,16 @@
     'after_error': none,
     'pause': none,
 
+    'publish_by': 'transaction',
+    'describe_exactly': 'describe %(table)s',
+    'nests_with': true,
+    'aside_format': '',
+    'cast': 'cast(%(value)s as %(type)s)',
+    'retype': 'alter column %(name)s type %(type)s using cast(%(name)s as %(type)s)',
+    'lock': none,
+    'swap': none,
+    'has_grants': true,
+
     'history_types': {'key': 'varchar', 'text': 'varchar', 'number': 'double', 'time': 'timestamp'}
   }) }}
 {% endmacro %}
@@ -86,6 +96,11 @@
 
 {# Asked only of an engine whose distinct counts do not share the scan. None: it cannot say. #}
 {% macro default__estimated_rows(table, where) %}{{ return(none) }}{% endmacro %}
+
+
+{# Asked only of an engine that publishes by files: see hive_storage.sql. #}
+{% macro default__storage(relation) %}{{ return(dqc.hive__storage(relation)) }}{% endmacro %}
+{% macro default__create_empty() %}{{ return(dqc.hive__create_empty(*varargs)) }}{% endmacro %}
 
 
 {# A select of constant rows of text. #}

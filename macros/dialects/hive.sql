@@ -45,6 +45,13 @@
     'fetches_some': false,
     'before_scan': 'set hive.compute.query.using.stats=false;',
     'pause': 'select 1',
+    'publish_by': 'files',
+    'describe_exactly': none,
+    'nests_with': false,
+    'aside_format': 'stored as orc',
+    'to_partitions': ' cascade',
+    'before_overwrite': ['hive.exec.dynamic.partition.mode=nonstrict;', 'hive.exec.max.dynamic.partitions=10000;',
+                         'hive.exec.max.dynamic.partitions.pernode=10000;'],
     'history_types': {'key': 'string', 'text': 'string', 'number': 'double', 'time': 'timestamp'}
   }) }}
 {% endmacro %}
@@ -81,72 +88,6 @@
 
 
 {% macro hive__backslash_escapes() %}{{ return(true) }}{% endmacro %}
-
-
-{# `show table extended` lists the files now, while totalSize in the metastore can be stale. But the files of an ACID
-   or an Iceberg table include superseded ones, and there each write brings totalSize up to date. #}
-{% macro hive__stored_size(table, scope) %}
-  {% set facts = dqc.hive_facts(table.sql) %}
-  {% if 'iceberg' in facts.get('storage_handler', '') %}{{ return({'bytes': facts.get('totalsize', 0) | int, 'whole': true}) }}{% endif %}
-  {% set show = 'show table extended in `' ~ table.relation.schema ~ '` like ' ~ dqc.string(table.relation.identifier) %}
-  {# With a partition, Hive 2 looks for the table in the current database only. #}
-  {% do adapter.execute('use `' ~ table.relation.schema ~ '`') %}
-  {% set listed, sizes = dqc.hive_partitions(table, scope), [] %}
-  {% for levels in ([none] if listed is none else listed) %}
-    {% set partition = ' partition (' ~ levels | join(', ') ~ ')' if levels else '' %}
-    {% if facts.transactional == 'true' %}
-      {% do sizes.append(dqc.hive_facts(table.sql ~ partition).get('totalsize', 0) | int) %}
-    {% else %}
-      {% do sizes.extend(modules.re.findall('totalFileSize:([0-9]+)', dqc.fetch(show ~ partition) | map('first') | join(' ')) | map('int')) %}
-    {% endif %}
-  {% endfor %}
-  {{ return({'bytes': sizes | sum if sizes or listed == [] else none, 'whole': listed is none}) }}
-{% endmacro %}
-
-
-{# The partitions that hold a scope's rows, each as a list of key=value; none for the whole table.
-   The metastore answers with no job, but only for the partition's own keys and spelling. #}
-{% macro hive_partitions(table, scope) %}
-  {% set keys, wanted, found = dqc.hive_partition_keys(table) if scope.label else [], [], [] %}
-  {% if not keys %}{{ return(none) }}{% endif %}
-  {% for level in scope.levels %}{% do wanted.append(level.column.written ~ '=' ~ dqc.string(level.value)) %}{% endfor %}
-  {% call dqc.attempt([]) %}
-    {% for row in (dqc.fetch('show partitions ' ~ table.sql ~ ' partition (' ~ wanted | join(', ') ~ ')') if wanted else []) %}
-      {% do found.append([]) %}
-      {% for level in row[0].split('/') %}
-        {# Hive lists some characters of a value as %3A. #}
-        {% do found[-1].append('`' ~ level.split('=')[0] ~ '`=' ~ dqc.string(level.split('=', 1)[1]) | replace('%', '\\u00')) %}
-      {% endfor %}
-    {% endfor %}
-  {% endcall %}
-  {% for row in ([] if found else dqc.fetch('select distinct `' ~ keys | join('`, `') ~ '` from ' ~ table.sql ~ ' where ' ~ scope.where)) %}
-    {% do found.append([]) %}
-    {% for value in row %}
-      {% do found[-1].append('`' ~ keys[loop.index0] ~ '`=' ~ dqc.string('__HIVE_DEFAULT_PARTITION__' if value is none else value)) %}
-    {% endfor %}
-  {% endfor %}
-  {{ return(found) }}
-{% endmacro %}
-
-
-{# `describe` lists them twice. Each baseline of a size asks, so the answer is kept. #}
-{% macro hive_partition_keys(table) %}
-  {% set known, names, keys = dqc.memo('partition keys'), [], [] %}
-  {% for row in ([] if table.sql in known else dqc.fetch('describe ' ~ table.sql)) if row[0] and row[1] %}
-    {% do (keys if row[0] | trim in names else names).append(row[0] | trim) %}
-  {% endfor %}
-  {{ return(known.setdefault(table.sql, keys)) }}
-{% endmacro %}
-
-
-{# The properties of a table or a partition, in lower case. #}
-{% macro hive_facts(what) %}
-  {% set facts = {} %}
-  {% for row in dqc.fetch('describe formatted ' ~ what) if not row[0] and row[1] %}
-    {% do facts.update({row[1] | trim | lower: row[2] | trim | lower}) %}
-  {% endfor %}
-  {{ return(facts) }}
-{% endmacro %}
 
 
 {# The largest figure in the plan. Without statistics, Hive works it out from the size of the files. #}

@@ -42,6 +42,14 @@
     'from_epoch': 'from_unixtime(%s)',
     'after_write': 'commit',
     'pause': 'select sleep(%(milliseconds)s / 1000)',
+    'describe_exactly': "select concat(column_name, ''), concat_ws(' collate ', cast(column_type as char), collation_name)"
+                        ~ ' from information_schema.columns where table_schema = %(schema)s'
+                        ~ ' and table_name = %(identifier)s order by ordinal_position',
+    'cast': '%(value)s',
+    'retype': 'modify column %(name)s %(type)s',
+    'lock': 'select get_lock(%s, 3600)',
+    'swap': 'rename table %(table)s to %(old)s, %(new)s to %(table)s',
+    'has_grants': false,
     'history_types': {'key': 'varchar(64)', 'text': 'mediumtext', 'number': 'double', 'time': 'datetime(6)'}
   }) }}
 {% endmacro %}

@@ -33,6 +33,9 @@
     'after_write': 'commit',
     'after_error': 'rollback',
     'pause': 'select pg_sleep(%(milliseconds)s / 1000.0)',
+    'describe_exactly': 'select attname, format_type(atttypid, atttypmod) from pg_attribute where attnum > 0'
+                        ~ ' and attrelid = cast(%(name)s as regclass) and not attisdropped order by attnum',
+    'lock': 'select count(*) from pg_advisory_xact_lock(hashtext(%s))',
     'history_types': {'key': 'text', 'text': 'text', 'number': 'double precision', 'time': 'timestamp'}
   }) }}
 {% endmacro %}

@@ -29,6 +29,10 @@
     'timestamp_type': 'timestamp_ntz',
     'from_epoch': 'timestamp_seconds(%s)',
     'before_scan': none,
+    'nests_with': true,
+    'aside_format': 'using parquet',
+    'to_partitions': '',
+    'before_overwrite': ['spark.sql.sources.partitionOverwriteMode=dynamic', 'hive.exec.dynamic.partition.mode=nonstrict'],
     'renames_columns': true
   })) }}
 {% endmacro %}
@@ -75,6 +79,29 @@
                    ~ ' input_file_block_start() + input_file_block_length() as block_end' ~ rows ~ ') dqc_blocks group by file' %}
   {% endif %}
   {{ return({'bytes': dqc.fetch('select coalesce(sum(bytes), 0) as bytes from (' ~ files ~ ') dqc_files')[0][0], 'whole': not scope.label}) }}
+{% endmacro %}
+
+
+{# As for Hive, with where its files are and how an overwrite treats them. #}
+{% macro spark__storage(relation) %}
+  {% set rows = dqc.fetch('describe extended ' ~ relation) | map('list') | map('batch', 2) | map('first') | list %}
+  {% set names, facts, keys = rows | map('first') | list, dict(rows), [] %}
+  {% for name in (names[names.index('# col_name') + 1:] if '# col_name' in names else []) %}
+    {% if not name or name.startswith('#') %}{% break %}{% endif %}
+    {% do keys.append(name | lower) %}
+  {% endfor %}
+  {% set provider = facts.get('Provider', '') | lower %}
+  {{ return({'columns': dqc.stored_columns(relation), 'partition_keys': keys, 'location': facts.Location,
+             'format': provider ~ facts.get('InputFormat', '') | lower, 'empties_first': true,
+             'has_snapshots': provider in ('iceberg', 'delta')}) }}
+{% endmacro %}
+
+
+{% macro spark__create_empty(relation, columns, keys, location) %}
+  create table if not exists {{ relation }} ({{ dqc.definitions(columns) }})
+  {{ file_format_clause() }} {{ options_clause() }} {{ tblproperties_clause() }}
+  {{ 'partitioned by (' ~ keys | join(', ') ~ ')' if keys }} {{ clustered_cols(label='clustered by') }}
+  {{ location }} {{ comment_clause() }}
 {% endmacro %}
 
 

@@ -19,15 +19,18 @@
 {% endmacro %}
 
 
+{% macro oldest_kept_day(at_least=0) %}
+  {% set days = [dqc.setting('dqc_keep_days', 7) | int(7), at_least] | max %}
+  {{ return((run_started_at - modules.datetime.timedelta(days=days)).strftime('%Y%m%d')) }}
+{% endmacro %}
+
+
 {% macro drop_old_rows() %}
   {% if dqc.rules().by_node.values() | selectattr('args.keep_rows') | first is undefined %}{{ return(none) }}{% endif %}
   {% call dqc.attempt_sql([]) %}
-    {% set days = dqc.setting('dqc_keep_days', 7) | int(7) %}
-    {% set oldest = 'dqc_rows_' ~ (run_started_at - modules.datetime.timedelta(days=[days, 0] | max)).strftime('%Y%m%d') %}
-    {% set schema = dqc.kept_relation('any').schema %}
-    {# Spark lists more than the name. #}
-    {% for name in dqc.fetch(dqc.dialect().list_tables % {'schema': schema, 'name': dqc.string(schema)}) | map('list') | sum(start=[])
-        if modules.re.fullmatch('dqc_rows_[0-9]{8}_[0-9a-f]{12}', name | string) and name < oldest %}
+    {% set oldest = 'dqc_rows_' ~ dqc.oldest_kept_day() %}
+    {% for name in dqc.tables_in(dqc.kept_relation('any').schema)
+        if modules.re.fullmatch('dqc_rows_[0-9]{8}_[0-9a-f]{12}', name) and name < oldest %}
       {% do dqc.execute_write('drop table if exists ' ~ dqc.kept_relation(name).render()) %}
     {% endfor %}
   {% endcall %}

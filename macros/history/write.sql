@@ -29,7 +29,8 @@
 
 {# The package's on-run-end hook. A rule that raised left no note, so its error comes from dbt's results. #}
 {% macro end_of_run(results) %}
-  {% if execute and flags.WHICH in ('test', 'build', 'retry') and dqc.memo('rules') and not dqc.is_trial() %}
+  {% do dqc.end_audits(results) if dqc.memo('audits') %}
+  {% if execute and flags.WHICH in ('test', 'build', 'retry', 'run') and dqc.memo('rules') and not dqc.is_trial() %}
     {% call dqc.attempt([]) %}
       {% for result in results if result.status == 'error' and result.node.unique_id in dqc.rules().by_node %}
         {% do dqc.note_error(dqc.rules().by_node[result.node.unique_id], dqc.run_clock(), result.message) %}

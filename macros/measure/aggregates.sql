@@ -27,7 +27,7 @@
     {# Ids are mostly dense, so 64 neighbours share one word of bits, and the hash table is that much smaller. #}
     {% set column = columns[0].sql %}
     {{ return(('grouped', 'select dqc_tag, sum(bit_count(dqc_value)) as distinct_keys from ('
-                          ~ dqc.groups(table, [dialect.bit_word % column], dialect.bit_set % column, none) ~ ') dqc_words group by dqc_tag')) }}
+                          ~ dqc.groups([dialect.bit_word % column], dialect.bit_set % column, none) ~ ') dqc_words group by dqc_tag')) }}
   {% elif name == 'distinct' %}
     {% set parts = columns | map(attribute='exact') | list %}
     {% set listed = ([dqc.only(filter, parts[0])] + parts[1:]) | join(', ') %}
@@ -89,7 +89,7 @@
       from (select dqc_tag, dqc_value, dqc_rows,
               sum(dqc_rows) over (partition by dqc_tag order by dqc_value) as dqc_upto,
               sum(dqc_rows) over (partition by dqc_tag) as dqc_total
-            from ({{ dqc.groups(table, [column], column, dqc.all_of(filter, column ~ ' is not null')) }}) dqc_groups) dqc_ranked
+            from ({{ dqc.groups([column], column, dqc.all_of(filter, column ~ ' is not null')) }}) dqc_groups) dqc_ranked
       where 2 * dqc_upto >= dqc_total and 2 * (dqc_upto - dqc_rows) <= dqc_total
       group by dqc_tag
     {%- endset %}
@@ -110,7 +110,8 @@
   {% if not metric.compared and not metric.get('rides') %}
     {% do terms.clear() %}
     {% for name, predicate in [('any', none), ('kept', filter)] %}
-      {% do terms.update({name: ('alone', 'select 1 as found from ' ~ table.sql ~ ' where ' ~ dqc.all_of(scope.where, predicate) ~ ' limit 1')}) %}
+      {% do terms.update({name: ('alone', 'select 1 as found from ' ~ dqc.rows_of(table, [scope])
+                                       ~ ' where ' ~ dqc.all_of(scope.where, predicate) ~ ' limit 1')}) %}
     {% endfor %}
   {% endif %}
 {% endmacro %}

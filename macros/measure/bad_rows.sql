@@ -127,7 +127,7 @@
   {% if metric.name == 'relationship' %}{{ return(dqc.orphans(table, metric, scope, filter, 'dqc_child.*')) }}{% endif %}
   {% if metric.name == 'custom_sql' %}{{ return(dqc.custom_query(table, metric, scope, filter)) }}{% endif %}
   {% set keyed = metric.name in ('duplicate_count', 'primary_key') %}
-  {% set rows = ' from ' ~ table.sql ~ ' where '
+  {% set rows = ' from ' ~ dqc.rows_of(table, [scope]) ~ ' where '
                 ~ dqc.all_of(scope.where, filter, dqc.bad_row(metric, scope) if 'bad_' ~ metric.name in dqc) %}
   {% if not keyed %}{{ return('select *' ~ rows) }}{% endif %}
   {% set present = dqc.has_key(metric.columns) %}

@@ -1,15 +1,15 @@
 {# A user's own query, with its placeholders filled in. #}
 
 {% macro custom_query(table, metric, scope, filter) %}
-  {% set args = metric.args %}
-  {% set known = {'table': table.sql, 'table_1': table.sql, 'partition': '(' ~ dqc.all_of(scope.where, filter) ~ ')'} %}
+  {% set args, rows = metric.args, dqc.rows_of(table, []) %}
+  {% set known = {'table': rows, 'table_1': rows, 'partition': '(' ~ dqc.all_of(scope.where, filter) ~ ')'} %}
   {% for column in metric.columns %}
     {% do known.update({'table_1.column_' ~ loop.index: column.written}) %}
     {% do known.setdefault('column', column.written) %}
   {% endfor %}
   {% if 'to' in args %}
     {% set other = dqc.table(args.to_id, describe=false) %}
-    {% do known.update({'table_2': other.sql}) %}
+    {% do known.update({'table_2': dqc.rows_of(other, [])}) %}
     {% for field in ([args.field] if args.field is string else args.field or []) %}
       {% do known.update({'table_2.column_' ~ loop.index: dqc.column_of(other, field).written}) %}
     {% endfor %}

@@ -38,7 +38,8 @@
   {% for each in earlier %}{% do before.append('(' ~ dqc.all_of(each.where, dqc.expand_time(metric.filter, each.clock)) ~ ')') %}{% endfor %}
   {% set counts -%}
     select {{ value }} as v, {{ real % ('count(' ~ dqc.only(now, 1) ~ ')') }} as c, {{ real % ('count(' ~ dqc.only(before | join(' or '), 1) ~ ')') }} as b
-    from {{ table.sql }} where ({{ dqc.any_of([scope] + earlier) }}){{ ' and ' ~ value ~ ' is not null' if method.cumulative }}
+    from {{ dqc.rows_of(table, [scope] + earlier) }}
+    where ({{ dqc.any_of([scope] + earlier) }}){{ ' and ' ~ value ~ ' is not null' if method.cumulative }}
     group by {{ value }}
   {%- endset %}
   {% set counts = 'select v, c, b from (' ~ counts ~ ') dqc_values where c + b > 0' %}

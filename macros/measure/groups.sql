@@ -1,8 +1,8 @@
 {# Metrics that group or join, and so need a query of their own. #}
 
 {# Rows for each key, in any number of partitions: `sliced` fills in the marks. #}
-{% macro groups(table, keys, value, filter, more='') -%}
-  select <dqc tag> as dqc_tag, {{ value }} as dqc_value, count(*) as dqc_rows{{ more }} from {{ table.sql }} {# -#}
+{% macro groups(keys, value, filter, more='') -%}
+  select <dqc tag> as dqc_tag, {{ value }} as dqc_value, count(*) as dqc_rows{{ more }} from <dqc table> {# -#}
   where {{ dqc.all_of('(<dqc where>)', filter) }} group by <dqc keys>{{ keys | join(', ') }}
 {%- endmacro %}
 
@@ -17,10 +17,10 @@
     {% do names.append('dqc_part_' ~ loop.index) %}
   {% endfor %}
   {% if each_group %}
-    {{ return('select dqc_tag, dqc_rows, ' ~ names | join(', ') ~ ' from (' ~ dqc.groups(table, keys, 1, filter, parts | join)
+    {{ return('select dqc_tag, dqc_rows, ' ~ names | join(', ') ~ ' from (' ~ dqc.groups(keys, 1, filter, parts | join)
               ~ ') dqc_groups limit <dqc limit>') }}
   {% endif %}
-  {% set groups = dqc.groups(table, keys, "min(concat_ws(', ', " ~ parts | join(', ') ~ '))', filter,
+  {% set groups = dqc.groups(keys, "min(concat_ws(', ', " ~ parts | join(', ') ~ '))', filter,
                              ', max(' ~ dqc.only(dqc.has_key(columns), 1) ~ ') as dqc_is_key') %}
   {{ return('select dqc_tag, dqc_rows, min(dqc_value) as example_group, count(dqc_is_key) as keys_of_this_size from ('
             ~ groups ~ ') dqc_groups group by dqc_tag, dqc_rows') }}
@@ -70,8 +70,10 @@
     {% do keys.append(other ~ ' as dqc_key_' ~ loop.index) %}
     {% do matches.append(own ~ ' = dqc_parent.dqc_key_' ~ loop.index) %}
   {% endfor %}
-  {{ return('select ' ~ select ~ ' from (select * from ' ~ table.sql ~ ' where ' ~ dqc.all_of(scope.where, filter, dqc.has_key(metric.columns))
-            ~ ') dqc_child left join (select distinct ' ~ keys | join(', ') ~ ' from ' ~ parent.sql ~ ' where ' ~ dqc.any_of(parents)
+  {{ return('select ' ~ select ~ ' from (select * from ' ~ dqc.rows_of(table, [scope])
+            ~ ' where ' ~ dqc.all_of(scope.where, filter, dqc.has_key(metric.columns))
+            ~ ') dqc_child left join (select distinct ' ~ keys | join(', ') ~ ' from ' ~ dqc.rows_of(parent, parents)
+            ~ ' where ' ~ dqc.any_of(parents)
             ~ ') dqc_parent on ' ~ matches | join(' and ') ~ ' where dqc_parent.dqc_key_1 is null') }}
 {% endmacro %}
 

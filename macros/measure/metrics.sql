@@ -92,6 +92,9 @@
   {% set each_group = compared and name == 'group_row_count' %}
   {% set names = columns | map(attribute='name') | list %}
   {% set identity = tojson([table.sql, name, names, filters, own, each_group]) %}
+  {% if 'audit' in table and '__dqc_' in identity %}{# its SQL has a ref to its own table #}
+    {% set identity = identity.replace(dqc.audited_rows(table.audit, []).identifier, table.relation.identifier) %}
+  {% endif %}
   {{ return({'name': name, 'kind': kind, 'args': args, 'columns': columns, 'filter': filters | join(' and '),
              'key': local_md5(identity), 'compared': compared, 'moves': '$' in identity or kind.terms is defined,
              'plain': not filters and not own and '(' not in columns | map(attribute='written') | map('first'),

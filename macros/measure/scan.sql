@@ -32,9 +32,10 @@
 
 
 {# A grouped query with its marks filled in for these scopes. #}
-{% macro sliced(sql, scopes) %}
+{% macro sliced(sql, table, scopes) %}
   {% set slice = dqc.slice(scopes) %}
   {{ return(sql.replace('<dqc tag>', slice.tag).replace('<dqc where>', slice.where)
+               .replace('<dqc table>', dqc.rows_of(table, scopes))
                .replace('<dqc keys>', (slice.by + ['']) | join(', ')).replace('<dqc limit>', (1000 * scopes | length + 1) | string)) }}
 {% endmacro %}
 
@@ -59,21 +60,24 @@
     {% for where, terms in needs.items() %}
       {% set scope = scopes[where] %}
       {% set family = 'all' if lane == 'alone' else scope.layout.text if scope.levels else where %}
-      {% do branches.setdefault((family, terms | map('last') | sort(case_sensitive=true) | join('\n')), []).append((scope, terms | sort | list)) %}
+      {% set is_built = 'audit' in table and lane != 'alone' and where in table.audit.wheres %}
+      {% set key = (family, is_built, terms | map('last') | sort(case_sensitive=true) | join('\n')) %}
+      {% do branches.setdefault(key, []).append((scope, terms | sort | list)) %}
     {% endfor %}
     {% if whole %}
       {% for slots in branches.values() %}
-        {% do queries.append({'lane': lane, 'slots': slots, 'sql': whole if lane == 'alone' else dqc.sliced(whole, slots | map('first') | list)}) %}
+        {% do queries.append({'lane': lane, 'slots': slots, 'sql': whole if lane == 'alone' else dqc.sliced(whole, table, slots | map('first') | list)}) %}
       {% endfor %}
     {% else %}
       {% set slots, selects, width = [], [], needs.values() | map('length') | max %}
       {% for branch in branches.values() %}
-        {% set slice, terms, cells = dqc.slice(branch | map('first') | list, slots | length), branch[0][1], [] %}
+        {% set own = branch | map('first') | list %}
+        {% set slice, terms, cells = dqc.slice(own, slots | length), branch[0][1], [] %}
         {# As text, values keep every digit, and branches of a union agree on types. #}
         {% for index in range(width) %}
           {% do cells.append(text % (terms[index][1] if index < terms | length else 'null') ~ ' as dqc_' ~ index) %}
         {% endfor %}
-        {% do selects.append('select ' ~ slice.tag ~ ' as dqc_tag,\n  ' ~ cells | join(',\n  ') ~ '\nfrom ' ~ table.sql
+        {% do selects.append('select ' ~ slice.tag ~ ' as dqc_tag,\n  ' ~ cells | join(',\n  ') ~ '\nfrom ' ~ dqc.rows_of(table, own)
                              ~ ' where ' ~ slice.where ~ (' group by ' ~ slice.by | join(', ') if slice.by else '')) %}
         {% do slots.extend(branch) %}
       {% endfor %}
@@ -87,9 +91,10 @@
 {# On few rows, starting a job costs more than sharing the scan does. A wrong estimate only costs time. #}
 {% macro join_key_lanes(table, lanes) %}
   {% set keys, wheres, sizes = [], {}, [] %}
+  {% set rows = dict(table, sql=table.audit.build.render()) if 'audit' in table else table %}
   {% for lane, needs in lanes.items() if lane[0].startswith('key ') %}{% do keys.append(lane) %}{% do wheres.update(needs) %}{% endfor %}
   {% if wheres | length == 1 and lanes | length > 1 %}
-    {% call dqc.attempt_sql([]) %}{% do sizes.append(adapter.dispatch('estimated_rows', 'dqc')(table, wheres | first)) %}{% endcall %}
+    {% call dqc.attempt_sql([]) %}{% do sizes.append(adapter.dispatch('estimated_rows', 'dqc')(rows, wheres | first)) %}{% endcall %}
   {% endif %}
   {% for lane in keys[:16] if sizes and sizes[0] is number and sizes[0] <= 100000 %}
     {% for where, terms in lanes.pop(lane).items() %}{% do lanes.setdefault(('scan', none), {}).setdefault(where, {}).update(terms) %}{% endfor %}

@@ -114,5 +114,6 @@
   {% endfor %}
   {% do dqc.before_scan(table) %}
   {{ return(dqc.fetch('select ' ~ table.dialect.text % dqc.longest_delay(named, steps, none) ~ ' as longest from (select ' ~ cells | join(', ')
-                      ~ ' from ' ~ table.sql ~ ' where ' ~ dqc.all_of(scope.where, parts.counted) ~ ') dqc_times')[0][0]) }}
+                      ~ ' from ' ~ dqc.rows_of(table, [scope])
+                      ~ ' where ' ~ dqc.all_of(scope.where, parts.counted) ~ ') dqc_times')[0][0]) }}
 {% endmacro %}

@@ -40,6 +40,19 @@
 {%- endmacro %}
 
 
+{# `attempt_sql` that puts the words of a failure in found.error. Only the runner can keep the database's. #}
+{% macro attempt_with_words(found) -%}
+  {%- set block, done = caller, [] -%}
+  {%- if dqc_runner is defined -%}
+    {%- call dqc_runner.attempt(found) %}{{ block() }}{% endcall -%}
+    {%- do dqc.after_error() if 'error' in found -%}
+  {%- else -%}
+    {%- call dqc.attempt_sql(done) %}{{ block() }}{% endcall -%}
+    {%- do found.update(error="the database refused its query. dbt's log has the cause.") if not done -%}
+  {%- endif -%}
+{%- endmacro %}
+
+
 {# PostgreSQL refuses everything until a rollback. #}
 {% macro after_error() %}
   {% call dqc.attempt([]) %}{% do adapter.execute(dqc.dialect().after_error) if dqc.dialect().after_error %}{% endcall %}
@@ -65,6 +78,13 @@
 {# By a describe, because Hive's strict mode refuses even an empty select with no partition filter. #}
 {% macro exists(table) %}
   {{ return(dqc.try_sql(dqc.dialect().describe % {'table': table, 'name': dqc.string(table)})) }}
+{% endmacro %}
+
+
+{# The names of a schema's tables and views. Spark lists more than the name. #}
+{% macro tables_in(schema) %}
+  {% set rows = dqc.fetch(dqc.dialect().list_tables % {'schema': schema, 'name': dqc.string(schema)}) %}
+  {{ return(rows | map(attribute=1 if rows and rows[0] | length > 1 else 0) | map('string') | list) }}
 {% endmacro %}
 
 

@@ -20,8 +20,8 @@
   {% for rule in rules %}
     {% for clock in clocks %}
       {% set row = {'node': rule.node.unique_id, 'date': loop.index0} %}
-      {% call dqc_runner.attempt(row) %}{% do row.update(dqc.as_row(rule, dqc.judged(rule, clock))) %}{% endcall %}
-      {% if 'error' in row %}{% do dqc.after_error() %}{% do dqc.note_error(rule, clock, row.error) %}{% endif %}
+      {% call dqc.attempt_with_words(row) %}{% do row.update(dqc.as_row(rule, dqc.judged(rule, clock))) %}{% endcall %}
+      {% do dqc.note_error(rule, clock, row.error) if 'error' in row %}
       {% do rows.append(row) %}
       {% do found.append(row) if loop.first and row.get('level', 2) %}
       {% do holding.append(rule) if loop.first and row.get('level', 2) == 2 and row.node in job.holding %}

@@ -61,7 +61,8 @@
 {% macro checks(rule, clock, describe=true) %}
   {% do dqc.blame(rule.id) %}
   {% set known = rule.setdefault('checks', {}) %}
-  {% if clock.scheduled in known %}{{ return(known[clock.scheduled]) }}{% endif %}
+  {% set when = (clock.scheduled, clock.cyctime) %}
+  {% if when in known %}{{ return(known[when]) }}{% endif %}
   {% if 'settled' not in rule %}
     {% set args = dict(rule.args) %}
     {% do context.update({'dqc_in_argument': true, 'model': rule.node}) %}
@@ -89,5 +90,5 @@
     {% do checks.append(dict(settled, rule=rule, scope=scope, clock=clock,
                              baselines=dqc.baselines(settled.table, scope, settled.args) if rule.judge != 'limits' else [])) %}
   {% endfor %}
-  {{ return(known.setdefault(clock.scheduled, checks)) }}
+  {{ return(known.setdefault(when, checks)) }}
 {% endmacro %}

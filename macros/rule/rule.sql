@@ -52,6 +52,8 @@
 
 
 {% macro judged(rule, clock) %}
+  {% set audited = dqc.memo('audited').get(rule.node.unique_id) %}
+  {% if audited %}{{ return(audited) }}{% endif %}
   {% set checks, results = dqc.checks(rule, clock), [] %}
   {% do dqc.observe(checks[0].table, checks[0].metric, checks | map(attribute='scope') | list) if checks | length > 1 %}
   {% for check in checks %}{% do results.append(dqc.result(check)) %}{% endfor %}

@@ -3,8 +3,9 @@
 
 {% macro share_scans(group, rules, clocks) %}
   {% set table_id, plans = rules[0].table_id, dqc.memo('plans') %}
+  {% set rules = rules | rejectattr('node.unique_id', 'in', dqc.memo('audited')) | list %}
   {# If the scan fails, users' own SQL is the likely cause, so the rules that have none try once more. #}
-  {% for plain_only in (false, true) %}
+  {% for plain_only in (false, true) if rules %}
     {% set key, failed = (group, plain_only), [] %}
     {% call dqc.claim(key) %}{% do plans.update({key: dqc.plan(table_id, rules, clocks, plain_only)}) %}{% endcall %}
     {% set queries = plans[key] if dqc.wait_for(key, rules) else [] %}

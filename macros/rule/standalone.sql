@@ -24,7 +24,7 @@
   {% endif %}
   {% set terms = dqc.terms(table, metric, scope) %}
   {% for lane, sql in terms.values() | reverse if lane in ('grouped', 'alone') %}
-    {{ return(sql if lane == 'alone' else dqc.sliced(sql, [scope])) }}
+    {{ return(sql if lane == 'alone' else dqc.sliced(sql, table, [scope])) }}
   {% endfor %}
   {% set cells = [] %}
   {% if metric.kind.value and not metric.kind.terms %}

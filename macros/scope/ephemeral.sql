@@ -36,12 +36,18 @@
 {% macro inline_ref() %}
   {% set inlining = context.dqc_inlining %}
   {% set resolver = inlining.real.ref %}
-  {% set found = resolver.manifest.resolve_ref(none, varargs[-1], varargs[0] if varargs | length > 1 else none,
-                                               kwargs.get('v', kwargs.get('version')), project_name, inlining.node.package_name) %}
+  {% set found = dqc.resolve_ref(resolver, inlining.node.package_name, varargs, kwargs) %}
   {% if not found.is_ephemeral_model %}{{ return(resolver.create_relation(found)) }}{% endif %}
   {% set name = 'dqc_cte_' ~ local_md5(found.unique_id)[:8] %}
   {% do inlining.ctes.update({name: dqc.inlined(graph.nodes[found.unique_id], inlining.ctes)}) if name not in inlining.ctes %}
   {{ return(api.Relation.create(identifier=name).include(database=false, schema=false).quote(identifier=false)) }}
+{% endmacro %}
+
+
+{# The node that the arguments of a ref() name. #}
+{% macro resolve_ref(resolver, package, names, options) %}
+  {{ return(resolver.manifest.resolve_ref(none, names[-1], names[0] if names | length > 1 else none,
+                                          options.get('v', options.get('version')), project_name, package)) }}
 {% endmacro %}
 
 

@@ -4,24 +4,35 @@
   {% if node_id in dqc.memo('samples') %}{{ return(dqc.memo('samples')[node_id]) }}{% endif %}
   {% set node = graph.nodes.get(node_id) or graph.sources[node_id] %}
   {% set is_ephemeral = node.config.get('materialized') == 'ephemeral' %}
-  {# The runner has to see each of its test nodes read the date, so each compiles an ephemeral model anew. #}
-  {% set known = dqc.memo(('tables', describe, builtins.model.unique_id if is_ephemeral and dqc_runner is defined else none)) %}
+  {% set audit = context.get('dqc_audit') %}
+  {% if audit and audit.table.id == node_id %}{{ return(audit.table) }}{% endif %}
+  {# An audit may read a table before it is built again. And the runner has to see each of its test nodes read the date,
+     so each compiles an ephemeral model anew. #}
+  {% set is_private = audit or (is_ephemeral and dqc_runner is defined) %}
+  {% set known = dqc.memo(('tables', describe, builtins.model.unique_id if is_private else none)) %}
   {% if node_id in known %}{{ return(known[node_id]) }}{% endif %}
-  {% set meta = dqc.meta_of(node) %}
-  {# A misspelt `partition` would otherwise quietly check the whole table. #}
-  {% for key in meta if key not in ('partition', 'allow_empty', 'grain', 'owner', 'subscribers', 'due', 'lookback', 'calendar') %}
-    {% set advice = dqc.hint(key, ['partition', 'allow_empty', 'grain', 'lookback', 'calendar']) %}
-    {% do dqc.fail('meta.dqc of ' ~ node.name ~ " has no key '" ~ key ~ "'. " ~ advice) if advice.endswith('?') %}
-  {% endfor %}
+  {% set meta = dqc.checked_meta(node) %}
   {% set relation = none if is_ephemeral
                     else source(node.source_name, node.name) if node.resource_type == 'source'
+                    else builtins.ref.create_relation(builtins.ref.manifest.nodes[node_id]) if audit
                     else builtins.ref(node.package_name, node.name, v=node.get('version')) %}
   {% set sql = relation.render() if relation else '(' ~ dqc.inline(node) ~ ') dqc_ephemeral' %}
   {% set table = dict(dqc.new_table(node_id, node.name, sql, meta), relation=relation, declared=node.columns) %}
   {% if describe %}
-    {% do table.update({'columns': dict(adapter.dispatch('table_columns', 'dqc')(sql) if relation else dqc.described(table, '*')) or none}) %}
+    {% do table.update({'columns': (dqc.table_columns(sql) if relation else dict(dqc.described(table, '*'))) or none}) %}
   {% endif %}
   {{ return(known.setdefault(node_id, table)) }}
+{% endmacro %}
+
+
+{% macro table_columns(relation) %}
+  {{ return(dict(adapter.dispatch('table_columns', 'dqc')(relation | string))) }}
+{% endmacro %}
+
+
+{# What follows `from` in a query of these scopes; with no scopes, of any rows. #}
+{% macro rows_of(table, scopes) %}
+  {{ return(dqc.audited_rows(table.audit, scopes).render() if 'audit' in table else table.sql) }}
 {% endmacro %}
 
 
@@ -29,6 +40,17 @@
   {{ return({'id': id, 'name': name, 'sql': sql, 'meta': meta, 'relation': none, 'declared': {}, 'columns': none, 'dialect': dqc.dialect(),
              'partition': meta.partition if meta.get('partition') is not none else dqc.setting('dqc_partition', none),
              'named': {}, 'scopes': {}, 'terms': {}, 'fresh': {}, 'stored': {}, 'verdicts': {}}) }}
+{% endmacro %}
+
+
+{# A misspelt `partition` would otherwise quietly check the whole table. #}
+{% macro checked_meta(node) %}
+  {% set meta, read = dqc.meta_of(node), ['partition', 'allow_empty', 'grain', 'lookback', 'calendar'] %}
+  {% for key in meta if key not in read + ['owner', 'subscribers', 'due'] %}
+    {% set advice = dqc.hint(key, read) %}
+    {% do dqc.fail('meta.dqc of ' ~ node.name ~ " has no key '" ~ key ~ "'. " ~ advice) if advice.endswith('?') %}
+  {% endfor %}
+  {{ return(meta) }}
 {% endmacro %}
 
 

@@ -23,7 +23,7 @@ from dqc_runner.settings.guard import guarded
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-__all__ = ["Answer", "DqcError", "Options", "Outcome", "backfill", "check", "gate", "run"]
+__all__ = ["Answer", "DqcError", "Options", "Outcome", "backfill", "check", "gate", "ready", "run"]
 
 Date = date | str | int | None
 
@@ -74,6 +74,14 @@ def gate(
     """May these models run? Reads only the ledger. `wait` is in seconds."""
     with guarded(settings := _settings(bizdate, options), quick=True):
         return ask(settled(settings), _words(models), wait)
+
+
+def ready(
+    names: str | Sequence[str], bizdate: Date = None, *, wait: float = 0, **options: Unpack[Options]
+) -> Answer:
+    """May these tables or exposures be read? Reads only the ledger. `wait` is in seconds."""
+    with guarded(settings := _settings(bizdate, options), quick=True):
+        return ask(settled(settings), _words(names), wait, to_read=True)
 
 
 def _words(given: str | Iterable[str]) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ INDICATOR = "indicator:"  # starts the key of an indicator's rule
 WORST_FIRST: tuple[Verdict, ...] = ("error", "red", "orange", "unjudged", "skipped", "pass")
 PASSING: frozenset[Verdict] = frozenset({"pass", "orange", "unjudged"})  # these hold nothing back
 
+AUDITED = "dqc_audited"  # the materialization that publishes only what has passed
 UNIT_TEST = "unit_test"  # the template of dbt's unit tests, which try a model's SQL before it is built
 
 
@@ -44,6 +45,17 @@ class Table:
     definition: str = ""  # of a view or seed, which a build changes only if this or its SQL has changed
     home: str = ""  # a mark of its first known relation; see places.py
     place: str = ""  # a mark of its relation now, if that is another
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """A dashboard or other use of tables that the project declares."""
+
+    id: str
+    name: str
+    parents: tuple[str, ...] = ()  # the tables that it reads. In an outcome: the blocked ones above it
+    owner: str = ""
+    subscribers: tuple[Any, ...] = ()  # its `meta.dqc.subscribers`, or else its owner's addresses
 
 
 @dataclass(frozen=True)
@@ -93,6 +105,7 @@ class Result:
     bands: Mapping[str, Any] = field(default_factory=dict)
     empty: bool = False  # the partition has no rows
     query: str | None = None  # finds the bad rows
+    rejected: str | None = None  # the unpublished build that was judged, as SQL names it
     detail: Mapping[str, Any] = field(default_factory=dict)  # an indicator's combined table
     attachment: str | None = None  # an indicator's whole CSV, for the mail; never stored
     bad_rows: tuple[tuple[str, ...], ...] = ()  # a header and rows, for subscribers who ask; never stored
@@ -110,6 +123,7 @@ class Dag:
     rules: Mapping[str, Rule]  # by key
     files: Mapping[str, Any] = field(default_factory=dict)  # what dbt/rule_files.py noted of the YAML
     variants: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # --vars -> tables' places
+    exposures: Mapping[str, Exposure] = field(default_factory=dict)  # by id
 
 
 @dataclass(frozen=True)
@@ -126,6 +140,7 @@ class FailedBuild:
     table: str
     message: str
     is_earlier: bool = False  # in another run, and outside this one's selection
+    is_rejected: bool = False  # its audit failed, and the published table is untouched
 
 
 @dataclass(frozen=True)
@@ -142,6 +157,7 @@ class Outcome:
     tables: Mapping[str, Table] = field(default_factory=dict)  # the DAG, by id
     built: frozenset[str] = frozenset()  # ids of the tables that this run built
     options: tuple[str, ...] = ()  # the user's --project-dir and the like, for a command to run next
+    exposures: tuple[Exposure, ...] = ()  # those that a block reaches
 
     @property
     def blocking(self) -> tuple[Result, ...]:

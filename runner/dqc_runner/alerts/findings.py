@@ -67,6 +67,7 @@ def of_result(result: Result, outcome: Outcome) -> Finding:
         slot = UNKNOWN + _moment(outcome)
     else:
         slot = _moment(outcome) if result.rule.reads_date else ""
+    is_block = result.rule.strength == "strong" and result.verdict in ("red", "error")
     finite = result.value is not None and math.isfinite(result.value)
     return Finding(
         **of_rule(result.rule, outcome.tables),
@@ -82,7 +83,17 @@ def of_result(result: Result, outcome: Outcome) -> Finding:
         baselines=[dict(baseline) for baseline in result.baselines],
         empty=result.empty,
         query=result.query,
+        rejected=result.rejected,
+        exposures=_exposures(outcome, result.rule.guards) if is_block else (),
     )
+
+
+def _exposures(outcome: Outcome, table_ids: Iterable[str]) -> list[dict[str, Any]]:
+    return [
+        {"name": each.name, "owner": each.owner, "subscribers": list(each.subscribers)}
+        for each in outcome.exposures
+        if not set(each.parents).isdisjoint(table_ids)
+    ]
 
 
 def of_builds(outcome: Outcome) -> Iterator[Finding]:
@@ -91,10 +102,15 @@ def of_builds(outcome: Outcome) -> Iterator[Finding]:
         return Finding("build", **known, **_of_run(outcome), **facts)
 
     slot = UNKNOWN + _moment(outcome)
+    explained = {key for result in outcome.blocking if result.rejected for key in result.rule.guards}
     for failed in outcome.failed_builds:
+        if failed.is_rejected and (failed.is_earlier or failed.table_id in explained):
+            continue  # its rules tell of it
         table = outcome.tables.get(failed.table_id) or Table(failed.table_id, failed.table, "model")
         message = "the build failed: " + failed.message[:MESSAGE_KEPT]
-        yield finding(table, slot=slot, verdict="error", message=message)
+        yield finding(
+            table, slot=slot, verdict="error", message=message, exposures=_exposures(outcome, [table.id])
+        )
     for table_id in sorted(outcome.built - {failed.table_id for failed in outcome.failed_builds}):
         built = outcome.tables.get(table_id) or Table(table_id, table_id.rpartition(".")[2], "hook")
         whole = built.materialized in _REBUILT_WHOLE  # then any date's build mends it

@@ -43,12 +43,14 @@ class Finding:
     baselines: Sequence[Mapping[str, Any]] = ()
     empty: bool = False
     query: str | None = None
+    rejected: str | None = None  # the unpublished build that was judged
     description: str = ""
     indicator: bool = False
     tables: Sequence[str] = ()  # the names that a `tables` filter is tried on
     tags: Sequence[str] = ()
     owners: Sequence[str] = ()
     subscribers: Sequence[Any] = ()  # the table's `meta.dqc.subscribers`, as written
+    exposures: Sequence[Mapping[str, Any]] = ()  # the name, owner and subscribers of each that it blocks
     options: Sequence[str] = ()  # words that the commands to rerun and waive need too
 
     @cached_property

@@ -121,7 +121,7 @@ def parse(written: Mapping[str, Any], channels: Channels, origin: str) -> list[S
 
 
 class Audience:
-    """The subscriptions in dqc.yml, and those that tables carry in their `meta.dqc`."""
+    """The subscriptions in dqc.yml, and those that tables and exposures carry."""
 
     def __init__(self, channels: Channels, subscriptions: Iterable[Mapping[str, Any]]) -> None:
         self.channels = channels
@@ -150,14 +150,16 @@ class Audience:
 
     def of_table(self, found: Finding) -> list[Subscription]:
         entries = [*found.subscribers, *(owner for owner in found.owners if ADDRESS.fullmatch(owner))]
-        if not entries:
-            return []
-        key = json.dumps([found.table, entries], default=str)
+        lists = [(f"meta.dqc of {found.table}", entries)]
+        lists += ((f"the exposure {each['name']}", each["subscribers"]) for each in found.exposures)
+        return [each for origin, written in lists if written for each in self._parsed(origin, written)]
+
+    def _parsed(self, origin: str, entries: Sequence[Any]) -> list[Subscription]:
+        key = json.dumps([origin, entries], default=str)
         if key not in self._of_table:
             self._of_table[key] = []
             for entry in entries:
                 try:
-                    origin = f"meta.dqc of {found.table}"
                     self._of_table[key] += parse(self._spelled_out(entry, origin), self.channels, origin)
                 except DqcError as problem:
                     self.problems[str(problem)] = None

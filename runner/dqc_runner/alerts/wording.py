@@ -73,9 +73,12 @@ def _item(group: Sequence[Notice]) -> Item:
         rule, says = "", f"no rows, which turns {len(group)} rules red"
     elif found.limit and found.limit not in found.message and found.verdict != "error":
         says += f" (limit: {one_line(found.limit, 200)})"
+    if found.rejected and found.blocks:
+        says += ". The published table is untouched"
     label = {"rule": found.verdict.upper(), "overdue": "OVERDUE"}.get(found.topic, "FAILED")
     notes = [
         ("strong: blocks" if found.blocks else found.strength) if found.topic == "rule" else "",
+        f"the rejected build is {one_line(found.rejected, 300)}" if found.rejected else "",
         "still open" if notice.kind == "repeat" else "",
         f"acknowledged by {one_line(notice.acknowledged_by, 100)}" if notice.acknowledged_by else "",
         "owner " + some(found.owners, 3) if found.owners else "",
@@ -90,6 +93,13 @@ def _item(group: Sequence[Notice]) -> Item:
     rows = [[one_line(cell, 200) for cell in row] for row in notice.rows]
     tone = "orange" if found.verdict in ("orange", "unjudged") else "red"
     return Item(label, tone, place, rule, says, "; ".join(filter(None, notes)), query, rows)
+
+
+def reached(message: Message, most: int) -> str:
+    """The exposures that its blocks reach, with their owners."""
+    exposures = (each for notice in message.alerts for each in notice.finding.exposures)
+    names = (each["name"] + (f" ({each['owner']})" if each["owner"] else "") for each in exposures)
+    return some(list(dict.fromkeys(names)), most)
 
 
 def scope(message: Message) -> str:
@@ -187,6 +197,8 @@ def mail(message: Message, not_attached: Sequence[str] = ()) -> tuple[str, str]:
         "recoveries": list(map(_item, recoveries[:MAIL_ITEMS])),
         "more_recoveries": max(0, len(recoveries) - MAIL_ITEMS),
         "blocked": some(message.blocked, NAMES_SHOWN) if alerts else "",
+        "reached": reached(message, NAMES_SHOWN),
+        "is_rejected": any(notice.finding.rejected for notice in message.alerts),
         "not_attached": some(not_attached, NAMES_SHOWN),
         "rerun": rerun_commands(message),
         "waive": waive_commands(message),
@@ -199,6 +211,7 @@ def chat(message: Message, fits: Callable[[str], bool]) -> str:
     """As much as fits a chat or a text message, worst first, saying how much is left out."""
     listed = list(map(_item, _groups(message.alerts) + _groups(message.recoveries)))
     held = [f"Held back: {some(message.blocked, 5)}"] if message.blocked and message.alerts else []
+    held += [f"Reaches: {names}"] if (names := reached(message, 5)) else []
     rerun = [f"Rerun: {command}" for command in rerun_commands(message)]
     waive = [f"Waive: {command}" for command in waive_commands(message)[:1]]
     for rows in (100, 50, 20, 5, 0):

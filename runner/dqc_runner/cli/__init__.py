@@ -27,6 +27,7 @@ COMMANDS = {
     "trial": ("checks", "Show verdicts for a date or range; store and send nothing."),
     "enforce": ("checks", "Gate and alert on a dbt run that something else started."),
     "gate": ("gate", "Say whether models may run for a date."),
+    "ready": ("gate", "Say whether tables or exposures may be read for a date."),
     "waive": ("gate", "Lift a block and its alerts, on the record."),
     "ack": ("alerts", "Say who has a breach, and stop its reminders for a time."),
     "results": ("ledger", "List stored results."),

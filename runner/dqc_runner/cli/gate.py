@@ -1,4 +1,4 @@
-"""dqc gate and dqc waive."""
+"""dqc gate, dqc ready and dqc waive."""
 
 from __future__ import annotations
 
@@ -22,28 +22,49 @@ from dqc_runner.settings import Settings
 from dqc_runner.wording import count, some
 
 _DEFAULT_WAIT = "1h"
-
-
-@click.command("gate")
-@click.argument("models", nargs=-1, metavar="MODEL...")
-@with_settings(*DATES, "dbt", quick=True)
-@click.option(
+_wait_option = click.option(
     "--wait",
     is_flag=False,
     flag_value=_DEFAULT_WAIT,
     metavar="[TIME]",
-    help=f"While it is closed, ask again for up to 90s, 30min, 2h. Alone: {_DEFAULT_WAIT}.",
+    help=f"While the answer is no, ask again for up to 90s, 30min, 2h. Alone: {_DEFAULT_WAIT}.",
 )
+
+
+@click.command("gate")
+@click.argument("names", nargs=-1, metavar="MODEL...")
+@with_settings(*DATES, "dbt", quick=True)
+@_wait_option
 @format_option()
-def gate_command(settings: Settings, models: tuple[str, ...], wait: str | None, output_format: str) -> None:
+def gate_command(settings: Settings, names: tuple[str, ...], wait: str | None, output_format: str) -> None:
     """Say whether models may run for a date. Reads the ledger, and starts no dbt.
 
     \b
     dqc gate dw_user_info_all_d --bizdate 20240501 --wait 30min
     """
+    _answer(settings, names, wait, output_format, to_read=False)
+
+
+@click.command("ready")
+@click.argument("names", nargs=-1, metavar="TABLE_OR_EXPOSURE...")
+@with_settings(*DATES, "dbt", quick=True)
+@_wait_option
+@format_option()
+def ready_command(settings: Settings, names: tuple[str, ...], wait: str | None, output_format: str) -> None:
+    """Say whether tables or exposures may be read for a date. Reads the ledger, and starts no dbt.
+
+    \b
+    dqc ready rpt_user_info_d --bizdate 20240501 --wait 30min
+    """
+    _answer(settings, names, wait, output_format, to_read=True)
+
+
+def _answer(
+    settings: Settings, names: tuple[str, ...], wait: str | None, output_format: str, to_read: bool
+) -> None:
     if wait and not re.match(r"[\d.-]", wait):  # `--wait MODEL`
-        models, wait = (wait, *models), _DEFAULT_WAIT
-    answer = ask(settings, models, seconds(wait))
+        names, wait = (wait, *names), _DEFAULT_WAIT
+    answer = ask(settings, names, seconds(wait), to_read=to_read)
     if output_format == "json":
         click.echo(json.dumps(answer_json(answer, settings)))
     else:

@@ -99,9 +99,11 @@ class _DateRun:
             raise DqcError("The selection holds nothing to build or check. Try it with `dbt ls`.")
 
         concerned = self.graph.above(self.tables) | self.tables
-        holds = [h for h in holds if not concerned.isdisjoint(h.rule.guards if h.rule else [h.table_id])]
+        holds = [h for h in holds if not concerned.isdisjoint(h.tables)]
         self.failed_earlier = {
-            hold.table_id: FailedBuild(hold.table_id, dag.tables[hold.table_id].name, hold.message, True)
+            hold.table_id: FailedBuild(
+                hold.table_id, dag.tables[hold.table_id].name, hold.message, True, hold.reason == "rejected"
+            )
             for hold in holds
             if not hold.rule and hold.table_id and hold.table_id not in self.tables
         }
@@ -149,7 +151,9 @@ class _DateRun:
         else:
             self.opened.progress.stage("building and checking")
             builds = wave.tables | self.extras
-            work = Work(self.when, wave.rules, builds, self._waived(), on_breach=self._on_breach)
+            work = Work(
+                self.when, wave.rules, builds, self._waived(), self.waivers, on_breach=self._on_breach
+            )
             self.extras &= self.judge(work).skipped - {n for n in self.extras if n.split(".")[1] == PACKAGE}
         self.tables -= self.attempts.keys()
         self.rules = {key: rule for key, rule in self.rules.items() if key not in self.results}

@@ -34,6 +34,7 @@ _NO_JOB: Vars = {
     "nodes": [],
     "groups": {},
     "holding": [],
+    "waivers": {},
     "hooks": [],
     "names": {},
     "dates": [],

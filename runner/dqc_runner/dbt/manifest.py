@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -18,7 +19,7 @@ from dqc_runner.dbt.ingredients import DATE, Ingredients
 from dqc_runner.dbt.meta import Metas
 from dqc_runner.dbt.strays import Stray, find_strays
 from dqc_runner.errors import DqcError
-from dqc_runner.model import UNIT_TEST, Dag, Result, Rule, Strength, Table, digest
+from dqc_runner.model import AUDITED, UNIT_TEST, Dag, Exposure, Result, Rule, Strength, Table, digest
 from dqc_runner.package import PACKAGE
 from dqc_runner.places import located, variant_of
 from dqc_runner.settings.project import Project
@@ -117,7 +118,12 @@ def read_manifest(path: Path, project: Project, known: Dag | None = None) -> Man
             if node["config"].get("enabled", True) or (node["unique_id"] in strays and rule_spec(node))
         ]
         dag = Dag(
-            raw["metadata"].get("project_name") or "", tables, {r.key: r for r in identified(rules, known)}
+            raw["metadata"].get("project_name") or "",
+            tables,
+            {rule.key: rule for rule in identified(rules, known)},
+            exposures={
+                key: _exposure(node, raw, nodes) for key, node in (raw.get("exposures") or {}).items()
+            },
         )
     dag = located(dag, known, variant_of(project.given_vars))
     faults = {key: strays[rule.node_id] for key, rule in dag.rules.items() if rule.node_id in strays}
@@ -136,15 +142,35 @@ def _parents(node: Node) -> tuple[str, ...]:
     return tuple(dict.fromkeys((node.get("depends_on") or {}).get("nodes") or ()))
 
 
-def _table(node: Node, nodes: Mapping[str, Node], meta: Mapping[str, Any]) -> Table:
+def _tables_read(node: Node, nodes: Mapping[str, Node]) -> tuple[str, ...]:
     parents: list[str] = []
     waiting = list(_parents(node))
-    while waiting:  # a user-defined function passes on what it reads
+    while waiting:  # a user-defined function or a metric passes on what it reads
         parent = nodes.get(waiting.pop(0))
         if parent and parent["resource_type"] not in _TABLE_KINDS:
             waiting += _parents(parent)
         elif parent and parent["package_name"] != PACKAGE:
             parents.append(parent["unique_id"])
+    return tuple(parents)
+
+
+def _exposure(node: Node, raw: Mapping[str, Any], nodes: Mapping[str, Node]) -> Exposure:
+    def listed(value: Any) -> list[Any]:
+        return value if isinstance(value, list) else [value] if value else []
+
+    owner, between = node.get("owner") or {}, (raw.get(kind) or {} for kind in ("metrics", "semantic_models"))
+    meta = {**(node.get("meta") or {}), **(node["config"].get("meta") or {})}.get("dqc") or {}
+    addresses = listed(owner.get("email"))
+    return Exposure(
+        node["unique_id"],
+        node["name"],
+        _tables_read(node, ChainMap(nodes, *between)),  # type: ignore[arg-type]
+        owner.get("name") or ", ".join(addresses),
+        tuple(listed(meta.get("subscribers", addresses))),
+    )
+
+
+def _table(node: Node, nodes: Mapping[str, Node], meta: Mapping[str, Any]) -> Table:
     if not re.fullmatch("[0-9]{1,3}", str(meta.get("lookback", 0))):
         raise DqcError(f"meta.dqc.lookback of {node['name']} must be a number of days, from 0 to 999.")
     version, materialized = node.get("version"), node["config"].get("materialized") or ""
@@ -154,11 +180,11 @@ def _table(node: Node, nodes: Mapping[str, Node], meta: Mapping[str, Any]) -> Ta
         id=node["unique_id"],
         name=node["name"] if version is None else f"{node['name']}.v{version}",
         kind=node["resource_type"],
-        parents=tuple(parents),
+        parents=_tables_read(node, nodes),
         tags=tuple(node.get("tags") or ()),
         meta=meta,
         materialized=materialized,
-        adds_rows=materialized == "incremental" and not node["config"].get("full_refresh"),
+        adds_rows=materialized in ("incremental", AUDITED) and not node["config"].get("full_refresh"),
         definition=digest(node.get("checksum"), node["config"].get("column_types")) if is_fixed else "",
         home=digest(
             [without_dates(str(each.get("relation_name"))) for each in (node, *_inlined([node], nodes))]

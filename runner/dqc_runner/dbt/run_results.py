@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
+from itertools import chain
 from typing import Any
 
 from dqc_runner.dbt.manifest import Manifest
@@ -30,6 +31,9 @@ class Attempt:
     error: str | None = None
     sql: str | None = None
     read_date: bool = False  # known only where the runner started dbt
+    is_rejected: bool = False  # by its audit
+    is_untouched: bool = False  # an audited build that left the published rows alone
+    by_partition: bool = False  # an audited build that replaces only its date
 
 
 @dataclass
@@ -51,13 +55,46 @@ def read_run_results(raw: Row, manifest: Manifest) -> RunResults:
     written_at = parse_moment(run.metadata.get("generated_at")) or utc_now()
     for row in raw["results"]:
         _read_row(row, manifest, run, written_at)
+    for row in raw["results"]:
+        if (audit := _audit(row)) and (attempt := run.attempts.get(row["unique_id"])):
+            run.attempts[row["unique_id"]] = _read_audit(audit, attempt, manifest, run)
     return run
+
+
+def _audit(row: Row) -> Row:
+    return (row.get("adapter_response") or {}).get("dqc_audit") or {}
+
+
+def _read_audit(audit: Row, attempt: Attempt, manifest: Manifest, run: RunResults) -> Attempt:
+    """An audited model reports on its rules, whose own nodes dbt skips after a rejection."""
+    is_rejected = audit["state"] == "rejected"
+    for node_id, report in audit["reports"].items():
+        if (rule := manifest.rules_by_node.get(node_id)) and (is_rejected or rule.key not in run.results):
+            run.results[rule.key] = [
+                replace(
+                    result,
+                    message=cause_of({"message": result.message})
+                    if result.verdict == "error"
+                    else result.message,
+                    rejected=audit["build"] if is_rejected else None,
+                )
+                for result in _results(rule, report, attempt.ended_at)
+            ]
+            run.skipped.discard(node_id)
+    return replace(
+        attempt,
+        error=audit["message"] if is_rejected else attempt.error,
+        is_rejected=is_rejected,
+        is_untouched=audit["state"] in ("building", "rejected") or audit["keeps_rows"],
+        by_partition=audit["by_partition"],
+    )
 
 
 def target_in(raw: Row) -> str | None:
     """The target that the rules saw."""
     payloads = (found for row in raw["results"] for found in _PAYLOAD.findall(row.get("compiled_code") or ""))
-    target: str | None = json.loads(next(payloads, "{}")).get("target")
+    audited = (report for row in raw["results"] for report in _audit(row).get("reports", {}).values())
+    target: str | None = next(chain(map(json.loads, payloads), audited, [{}])).get("target")
     return target
 
 

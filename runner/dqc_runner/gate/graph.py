@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import replace
 from functools import cached_property
 
-from dqc_runner.model import Rule, Table
+from dqc_runner.model import Exposure, Rule, Table
 
 
 class Graph:
@@ -39,6 +40,13 @@ class Graph:
             else:
                 plain.update(rule.guards)
         return found | self.below(plain)
+
+    def exposed(self, exposures: Iterable[Exposure], broken: Set[str]) -> tuple[Exposure, ...]:
+        """The exposures at or below these tables, each with those that reach it as its parents."""
+        reached = (
+            (each, broken & {*each.parents, *self.above(each.parents)}) for each in exposures if broken
+        )
+        return tuple(replace(each, parents=tuple(sorted(causes))) for each, causes in reached if causes)
 
     def inputs(self, ids: Iterable[str]) -> set[str]:
         """The sources that these tables read with no stored table between, and the views on the way."""

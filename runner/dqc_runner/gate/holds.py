@@ -11,7 +11,7 @@ from dqc_runner.gate.graph import Graph
 from dqc_runner.gate.rules import USUAL_LAG, Hold, RuleOnDate, hour_of, lag_of
 from dqc_runner.gate.waivers import Waivers
 from dqc_runner.ledger.records import Build, Check, Evidence
-from dqc_runner.model import PASSING, UNIT_TEST, Dag, Rule, Table, When
+from dqc_runner.model import AUDITED, PASSING, UNIT_TEST, Dag, Rule, Table, When
 
 __all__ = ["Hold", "find_holds", "held_back", "holds_above"]
 
@@ -105,7 +105,7 @@ def _unbuilt(table: Table, history: Sequence[Build], when: When) -> list[Hold]:
 def _build_holds(table: Table, history: Sequence[Build], when: When, lag: timedelta | None) -> Iterator[Hold]:
     if all(build.status == "built" for build in history):
         return
-    if lag is None and table.materialized == "incremental":
+    if lag is None and table.materialized in ("incremental", AUDITED):
         # With no rule to tell its grain, a table that is added to several times a day is taken as hourly.
         hours = {(build.bizdate, hour_of(build.cyctime)) for build in history if build.cyctime}
         if len(hours) > len({bizdate for bizdate, _ in hours}):
@@ -124,8 +124,8 @@ def _build_holds(table: Table, history: Sequence[Build], when: When, lag: timede
         elif build.status == "built" and None in standing and standing[None].bizdate is None:
             del standing[None]  # a failure with no date is mended by any later build
     for build in standing.values():
-        if build.status == "failed":
-            yield Hold("failed", build.message or "failed to build", None, table.id, None, build.cyctime)
+        if build.status == "failed" or build.status == "rejected":
+            yield Hold(build.status, build.message or "failed to build", None, table.id, None, build.cyctime)
         elif build.status == "started":
             message = f"a build began at {build.changed_at:%Y-%m-%d %H:%M:%S} UTC and has not finished"
             yield Hold("unfinished", message, None, table.id, None, build.cyctime)

@@ -14,9 +14,20 @@ from dqc_runner.ledger.records import Build, Check
 from dqc_runner.model import PASSING, UNIT_TEST, Rule, When
 
 Reason = Literal[
-    "red", "error", "skipped", "unchecked", "edited", "rebuilt", "failed", "unfinished", "unbuilt"
-]
+    "failed",
+    "red",
+    "error",
+    "rejected",
+    "unfinished",
+    "unbuilt",
+    "stale",
+    "edited",
+    "rebuilt",
+    "skipped",
+    "unchecked",
+]  # causes come before their effects
 
+BREACHES = ("red", "error", "failed", "rejected")  # the others say only that the data is not known to be good
 HOURS = 24
 USUAL_LAG = timedelta(hours=1)  # an hourly job works on the hour before its scheduled time
 _REBUILT = "a table that it reads was rebuilt after this check"
@@ -31,6 +42,11 @@ class Hold:
     partition: str | None = None
     cyctime: datetime | None = None  # the one hourly run that it is about
     empty: bool = False  # the partition has no rows
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        """The ids of those that it is about."""
+        return self.rule.guards if self.rule else (self.table_id,) if self.table_id else ()
 
 
 class _Doubt(NamedTuple):

@@ -18,6 +18,7 @@ from dqc_runner.dbt.manifest import Manifest
 from dqc_runner.dbt.run_results import RunResults, read_run_results
 from dqc_runner.dbt.worker import Event
 from dqc_runner.errors import DqcError
+from dqc_runner.gate.waivers import Waivers
 from dqc_runner.judging import indicators
 from dqc_runner.judging.batches import batch_window
 from dqc_runner.model import Result, Rule, When
@@ -27,6 +28,7 @@ from dqc_runner.progress import Progress
 _BUILT = ("LogModelResult", "LogSeedResult", "LogSnapshotResult")
 _BREACHES = ("red", "orange", "error")
 _FOUND = "dqc_found "
+_REJECTED = "dqc_rejected "
 _UNFINISHED = "dbt could not run it, in a run that has not finished"
 
 OnBreach = Callable[[Sequence[Result]], None]
@@ -40,6 +42,7 @@ class Work:
     rules: Collection[Rule]
     builds: Set[str] = frozenset()  # unique_ids
     waived: Set[str] = frozenset()  # keys of the rules that hold nothing back
+    waivers: Waivers | None = None  # for audited models, which decide for themselves
     later: Sequence[When] = ()  # dates that come along, for the rules that render alike on them
     on_breach: OnBreach | None = None  # called while dbt goes on
 
@@ -111,6 +114,7 @@ class Judge:
             "nodes": sorted(nodes),
             "groups": tests,
             "holding": [r.node_id for r in work.rules if r.strength == "strong" and r.key not in work.waived],
+            "waivers": _for_audits(manifest, work.waivers) if work.waivers else {},
             "hooks": manifest.hooks,
             "names": {key: manifest.rules_by_node[key].name for key in manifest.ours},
             "dates": [as_vars(when) for when in whens] if later else [],
@@ -161,17 +165,23 @@ class Judge:
             self.progress.status(str(node.get("node_name")), str(node.get("node_status")))
             return
         rows: list[groups.Row]
+        text = str(event["info"]["msg"]) if name == "JinjaLogInfo" else ""
         if name == "LogTestResult":
             self.progress.node(total)
             row = {"unique_id": node.get("unique_id"), "status": data.get("status"), "message": _UNFINISHED}
             rows = [{**row, "failures": data.get("num_failures")}]
-        elif name == "JinjaLogInfo" and (text := str(event["info"]["msg"])).startswith(_FOUND):
+        elif text.startswith(_REJECTED):
+            audit = json.loads(text.removeprefix(_REJECTED))
+            rows = [
+                {"unique_id": audit["model"], "status": "error", "adapter_response": {"dqc_audit": audit}}
+            ]
+        elif text.startswith(_FOUND):
             rows = [
                 row for _, row in groups.expanded(manifest, {}, (), json.loads(text.removeprefix(_FOUND)))
             ]
         else:
             return
-        rows = [row for row in rows if row["unique_id"] in manifest.rules_by_node and row["status"] != "pass"]
+        rows = [row for row in rows if row["unique_id"] in manifest.nodes and row["status"] != "pass"]
         found = read_run_results({"results": rows}, manifest).results.values()
         breaches = [own for own in found if any(result.verdict in _BREACHES for result in own)]
         if breaches and work.on_breach:
@@ -180,6 +190,24 @@ class Judge:
             verdicts, rule = {result.verdict for result in own}, own[0].rule
             fails = "red" in verdicts and rule.strength == "strong"
             self.progress.status(rule.name, "error" if "error" in verdicts else "fail" if fails else "warn")
+
+
+def _for_audits(manifest: Manifest, waivers: Waivers) -> dict[str, list[dict[str, Any]]]:
+    """Each test node's waivers, as macros/audit/judge.sql reads them."""
+    return {
+        node_id: [
+            {
+                "first": str(waiver.first_day or ""),
+                "last": str(waiver.last_day or ""),
+                "cyctime": waiver.cyctime and waiver.cyctime.isoformat(),
+                "partition": waiver.partition,
+                "only_empty": waiver.only_empty,
+            }
+            for waiver in own
+        ]
+        for node_id, rule in manifest.rules_by_node.items()
+        if (own := waivers.of(rule.key))
+    }
 
 
 def _rows(

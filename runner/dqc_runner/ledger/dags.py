@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from dqc_runner.ledger.schema import dags
-from dqc_runner.model import Dag, Rule, Table, utc_now
+from dqc_runner.model import Dag, Exposure, Rule, Table, utc_now
 
 
 def save_dag(connection: Connection, target: str, dag: Dag, parsed_at: datetime | None = None) -> None:
@@ -25,6 +25,7 @@ def save_dag(connection: Connection, target: str, dag: Dag, parsed_at: datetime 
     document = {
         "tables": _pack(Table, dag.tables.values()),
         "rules": _pack(Rule, dag.rules.values()),
+        "exposures": _pack(Exposure, dag.exposures.values()),
         "files": dag.files,
         "variants": dag.variants,
     }
@@ -41,27 +42,29 @@ def load_dag(connection: Connection, target: str, project: str | None = None) ->
     rows = connection.execute(query.where(dags.c.project == project) if project else query).all()
     tables: dict[str, Table] = {}
     rules: dict[str, Rule] = {}
+    exposures: dict[str, Exposure] = {}
     variants: dict[str, dict[str, str]] = {}
     for row in rows:
         document = json.loads(zlib.decompress(row.body))
         tables |= {table.id: table for table in _unpack(Table, document["tables"])}
         rules |= {rule.key: rule for rule in _unpack(Rule, document["rules"])}
+        exposures |= {each.id: each for each in _unpack(Exposure, document.get("exposures", {}))}
         for variant, places in document.get("variants", {}).items():
             variants[variant] = variants.pop(variant, {}) | places
         files = document.get("files", {}) if project else {}
-    return Dag(rows[-1].project, tables, rules, files, variants) if rows else None
+    return Dag(rows[-1].project, tables, rules, files, variants, exposures) if rows else None
 
 
 def known_targets(connection: Connection) -> list[str]:
     return list(connection.scalars(select(dags.c.target).distinct().order_by(dags.c.target)))
 
 
-def _pack(kind: type[Table | Rule], values: Any) -> dict[str, list[Any]]:
+def _pack(kind: type[Table | Rule | Exposure], values: Any) -> dict[str, list[Any]]:
     # By column: it names each field once, so it is small, and outlives a change of fields.
     return {field.name: [getattr(value, field.name) for value in values] for field in fields(kind)}
 
 
-def _unpack(kind: type[Table | Rule], packed: dict[str, list[Any]]) -> Iterator[Any]:
+def _unpack(kind: type[Table | Rule | Exposure], packed: dict[str, list[Any]]) -> Iterator[Any]:
     columns = {
         field.name: map(tuple, packed[field.name]) if isinstance(field.default, tuple) else packed[field.name]
         for field in fields(kind)

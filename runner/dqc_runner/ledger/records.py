@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from dqc_runner.model import Grain, Verdict
 
-BuildStatus = Literal["started", "built", "failed"]
+BuildStatus = Literal["started", "built", "failed", "rejected"]
 Rewrote = Literal["date", "all", "none"]
 
 

@@ -14,7 +14,7 @@ from dqc_runner.ledger.records import Check
 from dqc_runner.ledger.schema import results
 from dqc_runner.model import Outcome, Result, Rule, When, utc_now
 
-_FACTS = ("value", "limit", "baselines", "bands", "empty", "query", "detail")
+_FACTS = ("value", "limit", "baselines", "bands", "empty", "query", "rejected", "detail")
 _CHECK_COLUMNS = ["partition_name" if name == "partition" else name for name in Check._fields[:-1]]
 
 
@@ -84,6 +84,7 @@ def checks_for(
             later.c.checked_at > results.c.checked_at,
             later.c.partition_name.is_not_distinct_from(results.c.partition_name),
             later.c.verdict != "skipped",
+            later.c.facts["rejected"].as_string().is_(None),  # those rows never served any date
         )
         .order_by(later.c.checked_at.desc(), later.c.id.desc())
         .limit(1)

@@ -80,7 +80,7 @@ builds = Table(
     Column("table_id", Key, nullable=False),
     Column("bizdate", Date),
     Column("cyctime", Moment),
-    Column("status", Word, nullable=False),  # started, built or failed
+    Column("status", Word, nullable=False),  # started, built, failed or rejected
     Column("changed_at", Moment, nullable=False),
     Column("message", LongText),
     Column("is_last", Boolean, nullable=False),  # the table's newest of its kind: see builds.py
@@ -118,7 +118,7 @@ results = Table(
     Column("strength", Word, nullable=False),
     Column("dimension", LongText),
     Column("message", LongText, nullable=False),
-    Column("facts", JSON, nullable=False),  # value, limit, baselines, bands, empty, query, detail
+    Column("facts", JSON, nullable=False),  # value, limit, baselines, bands, empty, query, rejected, detail
     Column("is_last", Boolean, nullable=False),  # the newest for its rule, day, cyctime and partition
     Index("ledger_results_by_day", "target", "day", "is_last"),
     Index("ledger_results_by_rule", "target", "rule_key", "checked_at"),

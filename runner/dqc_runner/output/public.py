@@ -22,6 +22,7 @@ def result_json(result: Result, *, waived: bool = False) -> dict[str, Any]:
         "baselines": [dict(baseline) for baseline in result.baselines],
         "message": result.message,
         "query": result.query,
+        "rejected": result.rejected,
         "waived": waived,
         **({"detail": dict(result.detail)} if result.detail else {}),
     }
@@ -33,8 +34,10 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
         "cyctime": outcome.cyctime and outcome.cyctime.isoformat(),
         "target": outcome.target,
         "blocked": list(outcome.blocked),
+        "exposures": [exposure.name for exposure in outcome.exposures],
         "failed_builds": [
-            {"table": build.table, "message": build.message} for build in outcome.failed_builds
+            {"table": build.table, "message": build.message, "rejected": build.is_rejected}
+            for build in outcome.failed_builds
         ],
         "results": [
             result_json(result, waived=result.rule.key in outcome.waived) for result in outcome.results

@@ -33,6 +33,7 @@ def show_outcome(outcome: Outcome, *, every: bool = False, is_trial: bool = Fals
             say(f"... and {len(rows) - most:,} more. `dqc results` lists them all.")
     for build in outcome.failed_builds:
         what = f"{build.table} is not ready" if build.is_earlier else f"Failed to build {build.table}"
+        what = f"{build.table} was not published" if build.is_rejected else what
         say(f"\n{what}: {build.message}", colour="red")
 
     verdicts = Counter(result.verdict for result in outcome.results)
@@ -45,6 +46,8 @@ def show_outcome(outcome: Outcome, *, every: bool = False, is_trial: bool = Fals
     say(f"{gap}{word}: {place}: {', '.join(tally) or 'nothing ran'}", colour="green" if outcome.ok else "red")
     if outcome.blocked:
         say(f"{'Would hold' if is_trial else 'Held'} back: {some(outcome.blocked)}")
+    if outcome.exposures:
+        say(f"Reaches: {some([exposure.name for exposure in outcome.exposures])}")
 
 
 def _rows(results: Sequence[Result], outcome: Outcome) -> Iterator[tuple[object, ...]]:

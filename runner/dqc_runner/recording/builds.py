@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
 from dqc_runner.dbt.run_results import Attempt
 from dqc_runner.gate.graph import Graph
 from dqc_runner.ledger.records import Build, Rewrote
-from dqc_runner.model import Dag, FailedBuild, Table, When, digest
+from dqc_runner.model import AUDITED, Dag, FailedBuild, Table, When, digest
 
 
 @dataclass
@@ -49,12 +49,18 @@ class Builds:
                 build = Build(
                     attempt.ended_at,
                     table_id,
-                    "failed" if attempt.error else "built",
+                    "rejected" if attempt.is_rejected else "failed" if attempt.error else "built",
                     self.when.bizdate,
                     self.when.cyctime,
                     attempt.error,
                 )
-                builds += self._filed(table, build, digest(attempt.sql), self._is_dated(table, attempts))
+                is_dated = self._is_dated(table, attempts)
+                if attempt.is_untouched:
+                    builds.append(build._replace(rewrote="none", is_dated=is_dated, place=table.place))
+                    continue
+                if table.materialized == AUDITED:
+                    table = replace(table, adds_rows=attempt.by_partition)
+                builds += self._filed(table, build, digest(attempt.sql), is_dated)
         return builds
 
     def _filed(self, table: Table, build: Build, code: str, is_dated: bool) -> Iterator[Build]:
@@ -67,7 +73,7 @@ class Builds:
             table.adds_rows
             and is_dated
             and not self.full_refresh
-            and (was or definition).startswith(f"{table.materialized} ")
+            and (table.materialized == AUDITED or (was or definition).startswith(f"{table.materialized} "))
         ):
             rewrote = "date"
         build = build._replace(rewrote=rewrote, is_dated=is_dated, definition=definition, place=table.place)
@@ -86,12 +92,16 @@ class Builds:
         def by_itself(key: str) -> bool:
             if attempt := attempts.get(key):
                 unknown = attempt.sql is None and self.dag.tables[key].adds_rows
-                return attempt.read_date or unknown or any(each in (attempt.sql or "") for each in spellings)
+                # An audit reads the date, whatever its model does.
+                is_audited = self.dag.tables[key].materialized == AUDITED
+                is_known = attempt.by_partition if is_audited else attempt.read_date
+                return is_known or unknown or any(each in (attempt.sql or "") for each in spellings)
             return key in self._last and bool(self._last[key].is_dated)
 
         if not day or by_itself(table.id):
             return bool(day)
-        return table.adds_rows and any(map(by_itself, self._graph.whole_above(table.id)))
+        adds_rows = table.adds_rows and table.materialized != AUDITED
+        return adds_rows and any(map(by_itself, self._graph.whole_above(table.id)))
 
     @cached_property
     def _graph(self) -> Graph:
@@ -106,7 +116,12 @@ def _lookback(table: Table) -> int:
 def failures_from(dag: Dag, attempts: Mapping[str, Attempt]) -> list[FailedBuild]:
     """Tables that failed to build, and the user's hooks and functions that did."""
     return [
-        FailedBuild(key, dag.tables[key].name if key in dag.tables else key.rpartition(".")[2], attempt.error)
+        FailedBuild(
+            key,
+            dag.tables[key].name if key in dag.tables else key.rpartition(".")[2],
+            attempt.error,
+            is_rejected=attempt.is_rejected,
+        )
         for key, attempt in attempts.items()
         if attempt.error
     ]

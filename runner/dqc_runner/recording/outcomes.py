@@ -40,7 +40,11 @@ def conclude(
     graph = Graph(dag.tables)
     held = graph.behind({result.rule.key: result.rule for result in outcome.blocking}.values())
     held |= graph.below(build.table_id for build in outcome.failed_builds) | set(also_held)
-    return replace(outcome, blocked=graph.names(held))
+    broken = {key for result in outcome.blocking if result.verdict != "skipped" for key in result.rule.guards}
+    broken |= {build.table_id for build in outcome.failed_builds}
+    return replace(
+        outcome, blocked=graph.names(held), exposures=graph.exposed(dag.exposures.values(), broken)
+    )
 
 
 def waived_rules(results: Iterable[Result], when: When, waivers: Waivers) -> frozenset[str]:

@@ -12,7 +12,7 @@ from typing import Any
 from dqc_runner import atomic, private
 from dqc_runner.errors import DqcError
 from dqc_runner.ledger.records import Build
-from dqc_runner.model import Dag, FailedBuild, Outcome, Result, Rule, Table, utc_now
+from dqc_runner.model import Dag, Exposure, FailedBuild, Outcome, Result, Rule, Table, utc_now
 
 _DAYS = ("bizdate",)
 _MOMENTS = ("cyctime", "period", "checked_at", "changed_at", "parsed_at")
@@ -65,11 +65,11 @@ def from_text(text: str) -> Entry:
         Result(**_typed(r) | {"rule": Rule(**_typed(r["rule"]))}) for r in outcome["results"]
     )
     outcome["failed_builds"] = tuple(FailedBuild(**build) for build in outcome["failed_builds"])
+    outcome["exposures"] = tuple(Exposure(**_typed(each)) for each in outcome.get("exposures", ()))
     entry["outcome"] = Outcome(**outcome | {"tables": each(Table, outcome["tables"])})
     entry["builds"] = [Build(**_typed(build)) for build in entry["builds"]]
-    entry["dag"] = dag and Dag(
-        **dag | {"tables": each(Table, dag["tables"]), "rules": each(Rule, dag["rules"])}
-    )
+    parts = {"tables": Table, "rules": Rule, "exposures": Exposure}
+    entry["dag"] = dag and Dag(**dag | {name: each(kind, dag.get(name, {})) for name, kind in parts.items()})
     return Entry(**entry)
 
 

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 from dqc_runner.gate.graph import Graph
 from dqc_runner.gate.holds import Hold, held_back
-from dqc_runner.model import Dag
-
-_BREACHES = ("red", "error", "failed")  # the other reasons say only that the data is not known to be good
+from dqc_runner.gate.rules import BREACHES
+from dqc_runner.model import Dag, Exposure
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,7 @@ class Cause:
     holds: Sequence[Hold]
     breach: bool
     lineage: Sequence[tuple[int, str]]  # what it holds back, as (depth, name) in the order of a tree
+    exposures: Sequence[Exposure]
 
 
 def causes(dag: Dag, holds: Sequence[Hold]) -> list[Cause]:
@@ -29,10 +29,10 @@ def causes(dag: Dag, holds: Sequence[Hold]) -> list[Cause]:
     graph = Graph(dag.tables)
     behind = held_back(graph, holds)
     by_table: dict[str, list[Hold]] = defaultdict(list)
-    for hold in sorted(holds, key=lambda hold: hold.reason not in _BREACHES):
-        for table_id in hold.rule.guards if hold.rule else [str(hold.table_id)]:
+    for hold in sorted(holds, key=lambda hold: hold.reason not in BREACHES):
+        for table_id in hold.tables:
             # That a held-back table was not checked is an effect, not a cause.
-            if hold.reason in _BREACHES or table_id not in behind:
+            if hold.reason in BREACHES or table_id not in behind:
                 by_table[table_id].append(hold)
     children: dict[str, list[str]] = defaultdict(list)
     for table in sorted(dag.tables.values(), key=lambda table: table.name):
@@ -42,7 +42,10 @@ def causes(dag: Dag, holds: Sequence[Hold]) -> list[Cause]:
     for table_id, own in by_table.items():
         tree = _tree(table_id, held_back(graph, own), children)
         lineage = [(depth, dag.tables[each].name) for depth, each in tree]
-        found.append(Cause(table_id, dag.tables[table_id].name, own, own[0].reason in _BREACHES, lineage))
+        exposures = graph.exposed(dag.exposures.values(), {table_id})
+        found.append(
+            Cause(table_id, dag.tables[table_id].name, own, own[0].reason in BREACHES, lineage, exposures)
+        )
     return sorted(found, key=lambda cause: (not cause.breach, -len(cause.lineage), cause.table))
 
 

@@ -36,6 +36,7 @@ class Webhook(Channel):
             "cyctime": newest.cyctime,
             "target": newest.target,
             "blocked": list(message.blocked),
+            "exposures": sorted({each["name"] for n in message.alerts for each in n.finding.exposures}),
             "failed_builds": [
                 {"table": each.finding.table, "message": each.finding.message}
                 for each in message.alerts

@@ -1,0 +1,98 @@
+{# Write, audit, publish: the select is built aside and judged there, and only then replaces the published rows. #}
+
+{% materialization dqc_audited, default %}
+  {% set audit = dqc.start_audit() %}
+  {% do run_hooks(pre_hooks, inside_transaction=false) %}
+  {% do run_hooks(pre_hooks, inside_transaction=true) %}
+  {% do dqc.build_aside(audit, sql) %}
+  {% do dqc.judge_build(audit) if not audit.is_empty_run %}
+
+  {% do audit.update(state='publishing') %}
+  {% do dqc.drop_aside(audit, 'view') %}
+  {% do dqc['publish_by_' ~ dqc.dialect().publish_by](audit) %}
+  {% if dqc.dialect().has_grants %}
+    {% do apply_grants(audit.target, config.get('grants'), should_revoke=not audit.is_new) %}
+  {% endif %}
+  {% do persist_docs(audit.target, model) %}
+  {% do create_indexes(audit.target) if audit.is_new %}
+  {% do run_hooks(post_hooks, inside_transaction=true) %}
+  {% do dqc.commit() %}
+  {% do audit.update(state='published') %}
+  {% do dqc.keep_reports(audit) %}
+
+  {% do dqc.drop_aside(audit, 'table') %}
+  {% do run_hooks(post_hooks, inside_transaction=false) %}
+  {{ return({'relations': [audit.target]}) }}
+{% endmaterialization %}
+
+
+{# For a select that reads its own earlier partitions. dbt's is_incremental() is false in an audited model. #}
+{% macro is_published() %}
+  {% set relation = load_relation(this) if execute %}
+  {{ return(true if relation and not relation.is_view and not should_full_refresh() else false) }}
+{% endmacro %}
+
+
+{# The state of one audited build. docs/internals.md lists its keys. #}
+{% macro start_audit() %}
+  {% do dqc.blame(model.name) %}
+  {% set node, target = graph.nodes[model.unique_id], this.incorporate(type='table') %}
+  {% set audit = {'node': node, 'target': target, 'state': 'building', 'aside': [], 'reports': {}, 'final': [],
+                  'is_empty_run': invocation_args_dict.get('empty'), 'is_refresh': should_full_refresh(),
+                  'is_new': false} %}
+  {% do dqc.memo('audits').update({node.unique_id: audit}) %}
+  {% do dqc.refuse_unsafe(audit) %}
+  {% set existing = load_cached_relation(this) or dqc.restore_old(audit) %}
+  {% do audit.update(existing=existing, old=dqc.stored_columns(target) if existing and not existing.is_view else []) %}
+  {{ return(audit) }}
+{% endmacro %}
+
+
+{# Refuses the habits of an incremental model that would lose rows in an audited one. #}
+{% macro refuse_unsafe(audit) %}
+  {% if dqc.writes_to(audit.target, pre_hooks) %}
+    {% do dqc.fail('a pre-hook changes the published rows before they are audited.'
+                   ~ ' Remove it: each build replaces its partition.') %}
+  {% endif %}
+  {% for branch in modules.re.findall('(?s)is_incremental *[(].*?endif', model.raw_code) %}
+    {# A watermark only saves work, and the whole select gives the same partition without it. #}
+    {% set rest = modules.re.sub('(?is)\\bmax *[(].*?\\bthis\\b', '', branch) %}
+    {% if modules.re.search('(?i)(from|join)\\s+[{][{]-?\\s*this\\b', rest) %}
+      {% do dqc.fail('it reads its own rows under is_incremental(), which dbt makes false in an audited model.'
+                     ~ ' Write dqc.is_published() there, or remove that part if it only leaves out loaded rows.') %}
+    {% endif %}
+  {% endfor %}
+  {% if config.get('incremental_strategy') == 'microbatch' or config.get('table_type') %}
+    {% do dqc.fail("dqc_audited takes neither the microbatch strategy nor dbt-hive's table_type. Remove it.") %}
+  {% endif %}
+{% endmacro %}
+
+
+{# Whether one of these hooks changes the rows of the relation. #}
+{% macro writes_to(relation, hooks) %}
+  {% set name = '(?:\\S*[.])?["`]?' ~ modules.re.escape(relation.identifier) ~ '(?![\\w$])["`]?' %}
+  {% set verbs = 'delete\\s+from|truncate|drop|update|(?:insert|merge|replace)\\s+(?:into|overwrite)' %}
+  {% set pattern = '(?is)\\b(?:(?:%s)(?:\\s+table)?(?:\\s+if\\s+exists)?\\s+%s' % (verbs, name)
+                   ~ '|alter\\s+table\\s+%s\\s+(?:drop|truncate)\\s+(?:if\\s+exists\\s+)?partition)' % name %}
+  {% for hook in hooks if modules.re.search(pattern, dqc.hook_text(hook.sql)) %}{{ return(true) }}{% endfor %}
+  {{ return(false) }}
+{% endmacro %}
+
+
+{# A hook's SQL. Its macros are not called, as they may run queries of their own. #}
+{% macro hook_text(sql) %}
+  {% set text = modules.re.sub('(?s)[{]%-?\\s*if\\s+is_incremental.*?(else|endif)', '', sql) %}
+  {{ return(modules.re.sub('[{][{]-?\\s*this\\b[^}]*[}][}]', this.identifier, text)) }}
+{% endmacro %}
+
+
+{# Ends the transaction that dbt has open. The select opens one if it has none. #}
+{% macro commit() %}
+  {% do dqc.begin() %}
+  {% do adapter.commit() %}
+{% endmacro %}
+
+
+{% macro begin() %}
+  {% do adapter.execute('select 1', auto_begin=true, fetch=true) if dqc.dialect().publish_by == 'transaction' %}
+{% endmacro %}
