@@ -4,7 +4,20 @@ import re
 
 import pytest
 
-from harness.audited import DAY, NO_NULLS, SELECT, aside, build, days, fates, load, model, reports, said, start
+from harness.audited import (
+    DAY,
+    NO_NULLS,
+    SELECT,
+    aside,
+    build,
+    days,
+    fates,
+    load,
+    model,
+    reports,
+    said,
+    start,
+)
 from harness.shop import rule
 
 EVERY = ("duckdb", "mariadb", "mysql", "postgres", "hive", "clusters")
@@ -58,7 +71,8 @@ def test_a_table_or_an_incremental_model_moves_over_by_its_config(project):
         "was_table": ("table", SELECT, {}),
         "was_incremental": ("incremental", f"{SELECT} where {DAY}", by_date),
         "was_whole": ("table", SELECT, {"dqc": {"partition": "none"}}),
-        "was_view": ("view", SELECT, {}),
+        # A dropped view leaves a folder in Iceberg's catalogue, where Spark then creates no table.
+        "was_view": ("ephemeral" if project.warehouse.family == "spark" else "view", SELECT, {}),
     }
     load(project, 1)
     for name, (kind, sql, config) in shapes.items():
@@ -163,7 +177,9 @@ def test_other_rules_and_ordinary_tests_see_the_table_as_it_will_be(project):
     }
     for name, tests in cases.items():
         model(project, name, tests=tests)
-    project.write("tests/old.sql", "select * from {{ ref('t_singular') }} where version > {{ var('most', 1) }}")
+    project.write(
+        "tests/old.sql", "select * from {{ ref('t_singular') }} where version > {{ var('most', 1) }}"
+    )
     load(project, 1)
     load(project, 2, version=2)
     build(project, 1).expect(0)
@@ -202,7 +218,12 @@ def test_the_table_keeps_its_grants_comments_and_indexes(project):
     grants = [] if is_mysql else ["grant select on daily to public"]
     warehouse.execute("create index by_id on daily (id)", comment, *grants)
 
-    model(project, "daily", SELECT.replace("dt from", "dt, 1 as extra from"), on_schema_change="sync_all_columns")
+    model(
+        project,
+        "daily",
+        SELECT.replace("dt from", "dt, 1 as extra from"),
+        on_schema_change="sync_all_columns",
+    )
     build(project, 1).expect(0)
     build(project, 1, "--full-refresh").expect(0)
 
@@ -225,7 +246,11 @@ def test_hours_lookback_waivers_and_what_is_refused(project):
     model(project, "hooked", pre_hook="delete from {{ this }} where dt = '20240502'")
     carried = SELECT + " {% if is_incremental() %} union all select * from {{ this }} {% endif %}"
     model(project, "carried", carried)
-    model(project, "marked", SELECT + " {% if is_incremental() %} where dt > (select max(dt) from {{ this }}) {% endif %}")
+    model(
+        project,
+        "marked",
+        SELECT + " {% if is_incremental() %} where dt > (select max(dt) from {{ this }}) {% endif %}",
+    )
     load(project, 1)
     load(project, 2)
     project.dbt("run", vars={"cyctime": "20240502110000", "dqc_waive": "waived.row_count"}).expect(1)

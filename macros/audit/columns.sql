@@ -82,7 +82,7 @@
     {% do dqc.execute_write('create table %s (%s) %s' % (fitted, dqc.definitions(audit.columns), dqc.dialect().aside_format)) %}
     {% do dqc.execute_write('insert into %s select %s from %s' % (fitted, cells | join(', '), audit.build)) %}
     {% do dqc.drop(audit, audit.build) %}
-    {% do audit.update(build=fitted, built=audit.columns) %}
+    {% do audit.update(build=fitted, built=audit.columns, unselected=changes.dropped) %}
   {% endif %}
 {% endmacro %}
 

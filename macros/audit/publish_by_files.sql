@@ -112,7 +112,7 @@
 
 {# Gives the table its name back if a build was killed between two renames. #}
 {% macro restore_old(audit) %}
-  {% set old = load_cached_relation(dqc.beside(audit, '__dqc_old')) %}
+  {% set old = load_cached_relation(dqc.beside(audit, '__dqc_old')) if dqc.dialect().publish_by == 'files' %}
   {% do adapter.rename_relation(old, audit.target) if old %}
   {{ return(audit.target if old else none) }}
 {% endmacro %}
@@ -141,31 +141,4 @@
                  ~ ' when not matched by source and (%s) then delete' % where %}
   {% do dqc.try_sql('insert into %s replace where %s %s' % (audit.target, where, select))
         or dqc.try_sql(merge) or dqc.try_sql(merge) or dqc.execute_write(merge) %}
-{% endmacro %}
-
-
-{# Makes other dates wait, as two rewrites at once would lose one's rows. The lock is a view, which only one can create.
-   A killed build leaves it behind, so a build of the same partition takes it over, and any other after six hours. #}
-{% macro lock_files(audit) %}
-  {% set lock, now, mine = dqc.beside(audit, '__dqc_lock'), modules.datetime.datetime.now, local_md5(audit.where) %}
-  {% set deadline = now().timestamp() + 1800 %}
-  {% for _ in range(100000) if not audit.lock and now().timestamp() < deadline %}
-    {% set holder = [] %}
-    {% if dqc.try_sql("create view %s as select '%s' as holder, %d as since" % (lock, mine, now().timestamp())) %}
-      {% do audit.update(lock=lock) %}
-    {% else %}
-      {% call dqc.attempt_sql([]) %}{% do holder.extend(dqc.fetch('select holder, since from ' ~ lock)[0]) %}{% endcall %}
-      {% if holder and (holder[0] == mine or holder[1] | int < now().timestamp() - 6 * 3600) %}
-        {% do dqc.execute_write('drop view if exists ' ~ lock) %}
-      {% endif %}
-    {% endif %}
-  {% endfor %}
-  {% if not audit.lock %}
-    {% do dqc.fail('a build of another date has held it for 30 minutes. If that one was killed, drop the view %s.' % lock) %}
-  {% endif %}
-{% endmacro %}
-
-
-{% macro unlock_files(audit) %}
-  {% do dqc.execute_write('drop view if exists ' ~ audit.pop('lock')) if audit.lock %}
 {% endmacro %}

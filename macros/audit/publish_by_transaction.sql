@@ -13,7 +13,7 @@
     {{ return(dqc.create_anew(audit)) }}
   {% endif %}
 
-  {% do dqc.alter_columns(audit) if audit.old and audit.columns != audit.old %}
+  {% do dqc.alter_columns(audit) if audit.old and (audit.columns != audit.old or audit.unselected) %}
   {% set names = [] %}
   {% for name, _ in audit.columns %}{% do names.append(dqc.quoted(name)) %}{% endfor %}
   {% do adapter.execute('delete from ' ~ target ~ (' where ' ~ audit.where if audit.where else '')) %}
@@ -47,8 +47,8 @@
     {% do adapter.execute('drop view if exists ' ~ target.incorporate(path={'identifier': name})) %}
   {% endfor %}
   {% for kind, action in [('added', 'add column %(name)s %(type)s'), ('retyped', dialect.retype),
-                          ('dropped', 'drop column %(name)s')] %}
-    {% for name, type in changes[kind] if kind != 'dropped' or (name, type) in audit.old %}
+                          ('dropped', 'drop column %(name)s'), ('unselected', dialect.allow_null)] if action %}
+    {% for name, type in changes.get(kind, audit.unselected or []) if kind != 'dropped' or (name, type) in audit.old %}
       {% do adapter.execute('alter table ' ~ target ~ ' ' ~ action % {'name': dqc.quoted(name), 'type': type}) %}
     {% endfor %}
   {% endfor %}

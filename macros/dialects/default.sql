@@ -57,6 +57,7 @@
     'aside_format': '',
     'cast': 'cast(%(value)s as %(type)s)',
     'retype': 'alter column %(name)s type %(type)s using cast(%(name)s as %(type)s)',
+    'allow_null': none,
     'lock': none,
     'swap': none,
     'has_grants': true,

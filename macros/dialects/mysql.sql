@@ -2,6 +2,7 @@
    - Their collations ignore case and trailing spaces, so strings compare as UTF-8 bytes.
    - A FLOAT's text has six digits, so it is read as a double.
    - A sum that overflows is 0, and a zero date is no time and not NULL either.
+   - `create table as` makes a column NOT NULL where it can.
    - MySQL 8 counts 2024-00-10 as 0000-00-00, so dates are told apart as numbers. #}
 
 {% macro mysql__dialect() %}
@@ -47,6 +48,7 @@
                         ~ ' and table_name = %(identifier)s order by ordinal_position',
     'cast': '%(value)s',
     'retype': 'modify column %(name)s %(type)s',
+    'allow_null': 'modify column %(name)s %(type)s',
     'lock': 'select get_lock(%s, 3600)',
     'swap': 'rename table %(table)s to %(old)s, %(new)s to %(table)s',
     'has_grants': false,

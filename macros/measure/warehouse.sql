@@ -99,20 +99,23 @@
 {%- endmacro %}
 
 
-{# Waits for a claim, and says whether its block finished. Jinja cannot sleep, so the engine does it, a tenth
-   of the time waited so far. Where the engine cannot, watching the clock still costs less than a second scan.
-   The more `rules` the claimant has to go on with, the less a late waking costs. #}
+{# Waits for a claim, and says whether its block finished. Each pause is longer by a tenth of the time waited so far,
+   and by a little for each of `rules`, since the claimant is busy with those anyway. #}
 {% macro wait_for(key, rules) %}
-  {% set outcome = dqc.memo('claims')[key] %}
-  {% set now = modules.datetime.datetime.now %}
-  {% set started, pause = now(), dqc.dialect().pause %}
-  {% set least = [40 + 8 * rules | length, 300] | min %}
+  {% set outcome, now = dqc.memo('claims')[key], modules.datetime.datetime.now %}
+  {% set started, least = now(), [40 + 8 * rules | length, 300] | min %}
   {% for _ in range(100000) %}
     {% if outcome %}{% break %}{% endif %}
-    {% set milliseconds = [least + ((now() - started).total_seconds() * 100) | int, 2000] | min %}
-    {% set until = now() + modules.datetime.timedelta(milliseconds=milliseconds) %}
-    {% do dqc.try_sql(pause % {'milliseconds': milliseconds}) if pause %}
-    {% for _ in range(100000) %}{% if outcome or now() >= until %}{% break %}{% endif %}{% endfor %}
+    {% do dqc.pause([least + ((now() - started).total_seconds() * 100) | int, 2000] | min, outcome) %}
   {% endfor %}
   {{ return(outcome == [true]) }}
+{% endmacro %}
+
+
+{# Jinja cannot sleep, so the engine does. Where it cannot either, this watches the clock until `outcome` has an item. #}
+{% macro pause(milliseconds, outcome) %}
+  {% set now, sleep = modules.datetime.datetime.now, dqc.dialect().pause %}
+  {% set until = now() + modules.datetime.timedelta(milliseconds=milliseconds) %}
+  {% do dqc.try_sql(sleep % {'milliseconds': milliseconds}) if sleep %}
+  {% for _ in range(100000) %}{% if outcome or now() >= until %}{% break %}{% endif %}{% endfor %}
 {% endmacro %}

@@ -77,7 +77,7 @@ def _result(notice: Notice) -> dict[str, Any]:
         result.update(rule=found.topic, template=found.topic)
     if notice.rows:
         result["bad_rows"] = [dict(zip(notice.rows[0], row, strict=True)) for row in notice.rows[1:]]
-    return {**result, "waived": False, "repeat": notice.kind == "repeat"}
+    return {**result, "rejected": found.rejected, "waived": False, "repeat": notice.kind == "repeat"}
 
 
 def _refuses(response: requests.Response) -> bool:
