@@ -227,11 +227,18 @@ def test_the_table_keeps_its_grants_comments_and_indexes(project):
     build(project, 1).expect(0)
     build(project, 1, "--full-refresh").expect(0)
 
-    facts = "select obj_description(oid), relacl::text, 'by_id'::regclass::text from pg_class where oid = 'daily'::regclass"
+    facts = "select obj_description(oid), relacl::text, 'by_id'::regclass::text from pg_class"
+    facts += " where oid = 'daily'::regclass"
     found = str(warehouse.execute("show create table daily" if is_mysql else facts))
     assert "ours" in found
     assert "by_id" in found
     assert is_mysql or ",=r/" in found
+
+    load(project, 1, version=2)
+    model(project, "daily", post_hook="select nonsense")  # it runs in the transaction that publishes
+    project.write("models/daily.sql", SELECT.replace("dt from", "dt, 1 as extra from"))
+    assert "nonsense" in said(build(project, 1).expect(1), "daily")
+    assert days(project, "daily") == {1: [1, 1, 1]}
 
 
 @pytest.mark.targets("duckdb-1.11")

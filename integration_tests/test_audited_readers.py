@@ -1,4 +1,4 @@
-"""A reader that polls an audited table sees whole, good partitions only: through bad builds, kills and races."""
+"""A reader that polls an audited table sees only whole, good partitions, whatever its builds do."""
 
 import json
 import random

@@ -32,10 +32,14 @@ def test_the_demo_and_its_repair(tmp_path):
     }
     assert breaches("20240503") == {("ods_raw_log_d", "row_count")}
     assert reported_days() == (37, "20240502")
-    doubled, lost = (path.read_text() for path in sorted(shop.glob("alerts/*.txt")))
+    rejected, _, doubled, lost = (path.read_text() for path in sorted(shop.glob("alerts/*oncall*.txt")))
+    assert "The published table is untouched" in rejected
+    assert rejected == min(shop.glob("alerts/*growth*.txt")).read_text()
+    assert "page views" in demo.stdout
+    assert "no region" not in demo.stdout
     assert "ods_user_info_d" in doubled
     assert lost.strip() in demo.stdout
-    assert "rpt_user_info_d" in (shop / "report.html").read_text()
+    assert "Reaches <b>traffic_by_region</b> (Growth team)" in (shop / "report.html").read_text()
 
     change_folder, *commands = (shlex.split(line) for line in demo.stdout.splitlines()[-3:])
     assert change_folder == ["cd", "my shop"]

@@ -31,12 +31,12 @@ class World:
 
     # What must hold.
 
-    def breaches(self, moment):
-        return [breach for breach in self.shop.breaches(moment) if breach not in self.waived]
+    def breaches(self, moment, rows=None):
+        return [breach for breach in self.shop.breaches(moment, rows) if breach not in self.waived]
 
-    def is_open(self, model, moment):
+    def is_open(self, model, moment, question=api.gate):
         when = {"cyctime": moment.cyctime} if moment.cyctime else {"bizdate": moment.day}
-        return api.gate(model, project_dir=self.project.path, **when).open
+        return question(model, project_dir=self.project.path, **when)
 
     def no_gate_is_open_on_bad_data(self):
         for moment in MOMENTS:
@@ -47,6 +47,30 @@ class World:
                 assert not (bad and self.is_open(model, moment)), (
                     f"{model} is open for {moment} despite {bad}"
                 )
+                bad += [r for r in known if r.table == model and r.kind not in self.unparsed]
+                assert not (bad and self.is_open(model, moment, api.ready)), (
+                    f"{model} is ready for {moment} despite {bad}"
+                )
+
+    def nothing_bad_was_published(self, moment, before):
+        rows = self.shop.rows()
+        for rule, partition in self.breaches(moment, rows):
+            if rule.table in self.shop.audited and not rule.other:
+                is_same = Counter(rows[rule.table]) == Counter(before[rule.table])
+                assert is_same, f"{rule.table} was published though it breaks {rule.name} on {partition}"
+
+    def nothing_stale_is_ready(self, moment, before, built):
+        """A stored table is stale once a parent's rows of the date have changed without it."""
+        shop, rows = self.shop, self.shop.rows()
+
+        def of_day(rows):
+            return Counter(row for row in rows or () if row[0] == moment.day)
+
+        changed = {name for name in built if of_day(rows[name]) != of_day(before[name])}
+        for name in shop.kinds.keys() - built if not moment.cyctime else ():
+            if shop.shown_by(name) == {name} and changed & shop.shown_by(*shop.parents[name]):
+                self.seen["stale"] += 1
+                assert not self.is_open(name, moment, api.ready), f"{name} is stale for {moment}, and ready"
 
     def subscriber_knows(self, rule, partitions):
         labels = {None, *(f"dt={day}" + (f"/hh={hour}" if hour else "") for day, hour in partitions)}
@@ -130,7 +154,7 @@ class World:
             partition = (label[3:11], label[-2:]) if "hh=" in label else (moment.day, None)
             if result["verdict"] == "error":
                 assert "does not exist" in result["message"], result
-            elif result["verdict"] != "skipped":
+            elif result["verdict"] != "skipped" and not result["rejected"]:
                 self.reloaded.discard((rule, partition))
                 self.red.discard((rule, partition))
             if result["verdict"] == "red" and (rule, partition) not in self.waived:
@@ -144,8 +168,19 @@ class World:
     def run(self, moment, selection=None):
         shop, selection = self.shop, self.selection() if selection is None else selection
         shop.sql("delete from built")
+        before = shop.rows()
         run, breaches = self.judge("run", moment, selection), self.breaches(moment)
-        for (model,) in shop.sql("select name from built"):
+        built = {name for (name,) in shop.sql("select name from built")}
+        self.nothing_bad_was_published(moment, before)
+        self.nothing_stale_is_ready(moment, before, built)
+        rejected = (
+            {result["table"] for result in run.json["results"] if result["rejected"]} if run.stdout else ()
+        )
+        for name in rejected:
+            self.seen["rejected"] += 1
+            found = self.breaches(moment, shop.as_if_published(name, moment))
+            assert any(rule.table == name for rule, _ in found), f"{name} was rejected with good rows"
+        for model in built:
             read = shop.shown_by(*shop.parents[model])
             bad = [
                 (rule, at)
@@ -153,17 +188,21 @@ class World:
                 if shop.guards(rule, model) and ((rule, at) not in self.reloaded or rule.table in read)
             ]
             assert not bad, f"{model} was built for {moment} despite {bad}"
-        if not (selection or breaches):
+        if not (selection or breaches or rejected):
             self.seen["good days"] += 1
             assert run.code == 0, run
             assert all(self.is_open(model, moment) for model in shop.kinds), f"{moment} is good, and not open"
+            ready = self.is_open([*shop.kinds], moment, api.ready)
+            assert ready, ready.holds
 
     def build(self, moment, selection=None):
         """Plain dbt with no tests, of which dqc is then told."""
         selection = selection or self.selection()
         self.story.append(f"dbt run {' '.join([*moment.words, *selection])}, then enforce")
         variables = {"bizdate": moment.day} | ({"cyctime": moment.cyctime} if moment.cyctime else {})
+        before = self.shop.rows()
         self.project.dbt("run", *(["--select", *selection] if selection else []), vars=variables)
+        self.nothing_bad_was_published(moment, before)
         assert (run := self.project.dqc("enforce")).code in (0, 1), run
         self.unparsed.clear()
 
@@ -173,12 +212,14 @@ class World:
         self.story.append(f"run {' '.join(moment.words)}, {number.name} after {lines} lines")
         command, env = [BIN / "dqc", "run", *moment.words], clean_env()
         pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+        before = self.shop.rows()
         with subprocess.Popen(command, cwd=self.project.path, env=env, **pipes) as runner:
             for count, line in enumerate(runner.stderr):
                 if count >= lines or line.startswith("  fail "):
                     break
             runner.send_signal(number)
         self.project.warehouse.wait_until_free()
+        self.nothing_bad_was_published(moment, before)
         self.project.dqc("alerts", "send").expect(0)
         rule = self.rules[line.split()[1]] if line.startswith("  fail ") else None
         if rule and self.waived.isdisjoint(self.places(rule, moment)):

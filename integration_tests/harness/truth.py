@@ -14,6 +14,8 @@ KINDS = {  # config, and the end of the SQL
     "one day": ("materialized='table'", THAT_DAY),
     "daily": ("materialized='incremental', unique_key='dt'", THAT_DAY),
     "hourly": ("materialized='incremental', unique_key=['dt', 'hh']", THAT_HOUR),
+    "audited": ("materialized='dqc_audited'", THAT_DAY),
+    "audited hourly": ("materialized='dqc_audited'", ""),
 }
 RULES = {
     "nulls": ("dqc.null_count", {"column_name": "v"}),
@@ -70,10 +72,16 @@ class Shop:
         for name in (f"m{number}" for number in range(6)):
             self.parents[name] = random.sample(list(self.parents)[-3:], random.choice([1, 1, 2]))
             self.kinds[name] = random.choice(list(KINDS)) if name != "m5" else "table"
+        self.kinds[f"m{random.randrange(4)}"] = random.choice(["audited", "audited hourly"])
+        self.audited = [name for name, kind in self.kinds.items() if "audited" in kind]
         tables = list(self.parents)[:-1]
-        self.hourly = {name for name in tables if self.kinds.get(name) == "hourly" or random.random() < 0.25}
+        self.hourly = {
+            name for name in tables if "hourly" in self.kinds.get(name, "") or random.random() < 0.25
+        }
         self.hourly -= {name for name, kind in self.kinds.items() if KINDS[kind][1] == THAT_DAY}
-        self.rules = random.sample([Rule(table, kind) for table in tables for kind in RULES], 4)
+        self.rules = random.sample([Rule(table, kind) for table in tables for kind in RULES], 3)
+        own = Rule(random.choice(self.audited), random.choice([*RULES]))
+        self.rules += [own] if own not in self.rules else []
         # A parent that keeps one day would break its rule for good.
         whole = [name for name in tables if "one day" not in map(self.kinds.get, {name, *self.above(name)})]
         pairs = [(t, p) for t in tables for p in whole if t != p and self.origins(t) <= self.origins(p)]
@@ -160,9 +168,19 @@ class Shop:
                     rows[name] = None
         return rows
 
-    def breaches(self, moment):
+    def as_if_published(self, name, moment):
+        """The rows of each table, had this audited model replaced its partition with its parents' rows."""
+        rows, hour = self.rows(), moment.hour if name in self.hourly else None
+
+        def is_replaced(row):
+            return row[:2] == hour if hour else row[0] == moment.day
+
+        new = [row for parent in self.parents[name] for row in rows[parent] if is_replaced(row)]
+        return rows | {name: [row for row in rows[name] or () if not is_replaced(row)] + new}
+
+    def breaches(self, moment, rows=None):
         """Each (rule, partition) that the data breaks."""
-        rows = self.rows()
+        rows = rows or self.rows()
         return [
             (rule, partition)
             for rule in self.rules

@@ -86,13 +86,14 @@
 {% endmacro %}
 
 
-{# Ends the transaction that dbt has open. The select opens one if it has none. #}
-{% macro commit() %}
-  {% do dqc.begin() %}
-  {% do adapter.commit() %}
+{# Opens a transaction that dbt knows of, unless one is open. #}
+{% macro begin() %}
+  {% do adapter.execute(dqc.dialect().begin, auto_begin=true) if dqc.dialect().publish_by == 'transaction' %}
 {% endmacro %}
 
 
-{% macro begin() %}
-  {% do adapter.execute('select 1', auto_begin=true, fetch=true) if dqc.dialect().publish_by == 'transaction' %}
+{# dbt refuses to commit when it has no transaction open. #}
+{% macro commit() %}
+  {% do dqc.begin() %}
+  {% do adapter.commit() %}
 {% endmacro %}

@@ -20,7 +20,7 @@
 {% macro ordinary_tests() %}
   {% set known, by_table = dqc.memo('ordinary tests'), {} %}
   {% for id, node in graph.nodes.items() if not known and id.startswith('test.') and node.config.enabled
-      and node.config.severity | lower == 'error' and id not in dqc.rules().by_node %}
+      and node.config.severity | lower == 'error' and node.config.fail_calc != 'dqc_level' %}
     {% for parent in node.depends_on.nodes %}{% do by_table.setdefault(parent, []).append(node) %}{% endfor %}
   {% endfor %}
   {{ return(known.setdefault('by table', by_table)) }}

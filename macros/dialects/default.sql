@@ -52,6 +52,7 @@
     'pause': none,
 
     'publish_by': 'transaction',
+    'begin': 'select 1',
     'describe_exactly': 'describe %(table)s',
     'nests_with': true,
     'aside_format': '',

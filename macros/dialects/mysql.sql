@@ -46,6 +46,7 @@
     'describe_exactly': "select concat(column_name, ''), concat_ws(' collate ', cast(column_type as char), collation_name)"
                         ~ ' from information_schema.columns where table_schema = %(schema)s'
                         ~ ' and table_name = %(identifier)s order by ordinal_position',
+    'begin': 'do 1',
     'cast': '%(value)s',
     'retype': 'modify column %(name)s %(type)s',
     'allow_null': 'modify column %(name)s %(type)s',

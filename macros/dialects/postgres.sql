@@ -1,4 +1,5 @@
-{# PostgreSQL 13 and later. Text is compared under "C" and matched under the default collation, since a column's may ignore case. #}
+{# PostgreSQL 13 and later. Text is compared under "C" and matched under the default collation, since a column's may ignore case.
+   After a `commit` in SQL, its driver opens no transaction by itself, and dbt-postgres sends no `begin`. #}
 
 {% macro postgres__dialect() %}
   {% set time = {'micros': 'case when isfinite(%s) then cast(extract(epoch from %s) * 1000000 as bigint) end',
@@ -35,6 +36,7 @@
     'pause': 'select pg_sleep(%(milliseconds)s / 1000.0)',
     'describe_exactly': 'select attname, format_type(atttypid, atttypmod) from pg_attribute where attnum > 0'
                         ~ ' and attrelid = cast(%(name)s as regclass) and not attisdropped order by attnum',
+    'begin': 'begin',
     'lock': 'select count(*) from pg_advisory_xact_lock(hashtext(%s))',
     'history_types': {'key': 'text', 'text': 'text', 'number': 'double precision', 'time': 'timestamp'}
   }) }}

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 
@@ -22,8 +23,9 @@ TEMPLATE = Path(__file__).with_name("project")
 HISTORY = "20240403..20240430"  # the week before it gives the first baselines
 GOOD_DAY, DOUBLED_DAY, LOST_DAY = "20240501", "20240502", "20240503"
 LANDING = {"day": LOST_DAY, "days": 38, "doubled_users": DOUBLED_DAY, "lost_log": LOST_DAY}
+DASHBOARD = "traffic_by_region"
 PIPELINE = """\
-ods_raw_log_d -> ods_log_info_d -> dw_user_info_all_d -> rpt_user_info_d
+ods_raw_log_d -> ods_log_info_d -> dw_user_info_all_d -> rpt_user_info_d -> traffic_by_region
                 ods_user_info_d ---^"""
 
 
@@ -38,7 +40,18 @@ def play(folder: Path | None, dbt: str | None) -> None:
     stage.set_up()
 
     scene("1 May: a good day. Every table is built and every rule passes.")
+    stage.dqc("run", "--bizdate", GOOD_DAY, "--full-refresh")
+
+    scene("1 May is loaded again, and many users lose their region. The dashboard's table is audited.")
+    stage.operation("land", {"day": GOOD_DAY, "lost_regions": GOOD_DAY})
+    stage.dqc("run", "--bizdate", GOOD_DAY, expect=1)
+    stage.dqc("ready", DASHBOARD, "--bizdate", GOOD_DAY, expect=1)
+
+    scene("The dashboard still shows the good rows. Then the load is mended, and the day runs again.")
+    click.echo(stage.operation("dashboard", {"day": GOOD_DAY}))
+    stage.operation("land", {"day": GOOD_DAY})
     stage.dqc("run", "--bizdate", GOOD_DAY)
+    stage.dqc("ready", DASHBOARD, "--bizdate", GOOD_DAY)
 
     scene("April: rules can look back, too.")
     stage.dqc("check", "--bizdate", HISTORY)
@@ -50,7 +63,7 @@ def play(folder: Path | None, dbt: str | None) -> None:
     stage.dqc("run", "--bizdate", LOST_DAY, expect=1)
 
     scene("The mail for whoever is on call. It was written to alerts/, and not sent.")
-    newest = max((folder / "alerts").glob("*.txt"), key=lambda path: path.stat().st_mtime_ns)
+    newest = max((folder / "alerts").glob("*oncall*.txt"), key=lambda path: path.stat().st_mtime_ns)
     click.echo(newest.read_text(encoding="utf-8").rstrip())
 
     scene("The report")
@@ -90,13 +103,16 @@ class Stage:
         try:
             shutil.copytree(TEMPLATE, self.folder, dirs_exist_ok=True)
             init(self.folder)
-            with Dbt(self.settings) as dbt:
-                dbt.run_operation("land", LANDING)
+            self.operation("land", LANDING)
         except DqcError as error:
             shutil.rmtree(self.folder)
             if self.existed:
                 self.folder.mkdir()
             raise DqcError(f"{error}\nThe demo needs DuckDB's adapter: pip install dbt-duckdb") from error
+
+    def operation(self, macro: str, arguments: Mapping[str, object]) -> str:
+        with Dbt(self.settings) as dbt:
+            return "\n".join(dbt.run_operation(macro, arguments))
 
     def dqc(self, *arguments: str, expect: int = 0) -> None:
         click.secho(f"$ dqc {' '.join(arguments)}", dim=True)

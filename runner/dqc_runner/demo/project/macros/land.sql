@@ -2,8 +2,9 @@
 
      dbt run-operation land --args '{day: 20240503}'
 
-   On the day `doubled_users` some users arrive twice, and on the day `lost_log` no log does. #}
-{% macro land(day, days=1, doubled_users=none, lost_log=none) %}
+   On the day `doubled_users` some users arrive twice, on the day `lost_regions` many have no region, and on the
+   day `lost_log` no log arrives. #}
+{% macro land(day, days=1, doubled_users=none, lost_regions=none, lost_log=none) %}
   {% set users, log = source('raw', 'ods_user_info_d'), source('raw', 'ods_raw_log_d') %}
   {% call statement('land') %}
     create table if not exists {{ users }} (uid varchar, region varchar, age_range varchar, dt varchar);
@@ -19,7 +20,7 @@
     insert into {{ users }}
     select
       printf('u%05d', id),
-      ['north', 'east', 'south', 'west'][1 + (id + copy) % 4],
+      if(dt = '{{ lost_regions }}' and id % 3 = 0, null, ['north', 'east', 'south', 'west'][1 + (id + copy) % 4]),
       ['18-29', '30-44', '45-59', '60+'][1 + (hash(id) % 4)::int],
       dt
     from calendar, range(9000) ids(id), range(2) copies(copy)
