@@ -46,14 +46,12 @@ def test_a_rejection_is_told_to_the_dashboards_owner_and_a_waiver_publishes_it(p
         assert "The published table is untouched" in mail
         assert "Reaches: revenue (Sales)" in mail
         assert "daily itself is not ready" in project.dqc("gate", "daily", *DAY).expect(0).stdout
-        assert reasons(project, "revenue") == {("daily", "red"), ("daily", "rejected")}
+        assert reasons(project, "revenue") == {("daily", "red"), ("daily", "rejected"), ("board", "unbuilt")}
 
         project.dqc("waive", "daily", *DAY, "--reason", "one refund").expect(0)
         refusal = project.dqc("ready", "exposure:revenue", *DAY, *JSON).expect(1).json
-        assert (refusal["ready"], refusal["commands"]) == (
-            False,
-            ["dqc run --bizdate 20240501 --select daily"],
-        )
+        assert refusal["ready"] is False
+        assert refusal["commands"] == ["dqc run --bizdate 20240501 --select board daily"]
         project.dqc("run", *DAY).expect(0)
 
     assert days(project, "board") == {1: [1, 1, 1]}

@@ -81,6 +81,7 @@ def _read_audit(audit: Row, attempt: Attempt, manifest: Manifest, run: RunResult
                 for result in _results(rule, report, attempt.ended_at)
             ]
             run.skipped.discard(node_id)
+            run.seen |= _dates(report)
     return replace(
         attempt,
         error=audit["message"] if is_rejected else attempt.error,
@@ -131,6 +132,10 @@ def _results(rule: Rule, payload: Row, checked_at: datetime) -> list[Result]:
         for entry in payload["results"]
     ]
     return found or [Result(rule, "error", "the rule gave no verdict", checked_at=checked_at)]
+
+
+def _dates(payload: Row) -> dict[str, Any]:
+    return {name: payload[name] for name in ("bizdate", "cyctime") if payload.get(name)}
 
 
 def _local(text: str | None) -> datetime | None:
@@ -200,7 +205,7 @@ def _judged(rule: Rule, is_ours: bool, row: Row, at: datetime, run: RunResults) 
             "error", "run_results.json holds no verdict for it. Are dqc and its dbt package one version?"
         )
     payload = json.loads(payloads[-1])
-    run.seen |= {name: payload[name] for name in ("bizdate", "cyctime") if payload.get(name)}
+    run.seen |= _dates(payload)
     found = _results(rule, payload, at)
     if status == "fail" and all(result.verdict == "pass" for result in found):
         return [replace(result, verdict="red", message=cause_of(row) or "dbt failed it") for result in found]

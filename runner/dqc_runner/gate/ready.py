@@ -9,7 +9,7 @@ from datetime import date, datetime
 from dqc_runner.gate.changes import Changes
 from dqc_runner.gate.graph import Graph
 from dqc_runner.gate.holds import find_holds
-from dqc_runner.gate.rules import BREACHES, USUAL_LAG, Hold, hour_of
+from dqc_runner.gate.rules import USUAL_LAG, Hold, hour_of
 from dqc_runner.ledger.records import Build, Evidence
 from dqc_runner.model import UNIT_TEST, Dag, Table, When
 
@@ -18,13 +18,7 @@ def holds_on(dag: Dag, evidence: Evidence, when: When, tables: Collection[str]) 
     """`tables` are ready when this is empty."""
     graph = Graph(dag.tables)
     concerned = {*tables, *graph.above(tables)}
-    below = graph.below(tables) - concerned
-    holds = [
-        hold
-        for hold in find_holds(dag, evidence, when, concerned)
-        # A rule that also reads a later table cannot be judged until that is built.
-        if hold.reason in BREACHES or not hold.rule or below.isdisjoint(hold.rule.parents)
-    ]
+    holds = find_holds(dag, evidence, when, concerned)
     builds, held = _Builds(dag, graph, evidence, when), {key for hold in holds for key in hold.tables}
     for key in sorted(concerned - held):
         holds += builds.holds(dag.tables[key], is_named=key in tables)
