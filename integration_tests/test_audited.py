@@ -249,6 +249,14 @@ def test_hours_lookback_waivers_and_what_is_refused(project):
     model(project, "late", dqc={"lookback": 2})
     model(project, "waived", tests=[rule("dqc.row_count", expect="> 9")])
     model(project, "no_date", "select sum(amount) as total from {{ source('raw', 'orders') }}", [])
+    model(
+        project,
+        "by_var",
+        f"{SELECT} where {DAY}",
+        dqc={"partition": "dt in ('{{ env_var('DAY', 1) }}')"},
+        tests=[],
+    )
+    model(project, "changed", post_hook="update {{ this }} set amount = null")
     model(project, "keyed", "select 1 as id", [], unique_key="id")
     model(project, "hooked", pre_hook="delete from {{ this }} where dt = '20240502'")
     carried = SELECT + " {% if is_incremental() %} union all select * from {{ this }} {% endif %}"
@@ -279,7 +287,9 @@ def test_hours_lookback_waivers_and_what_is_refused(project):
     assert "in dt=20240501" in said(build(project, 2, "-s", "late").expect(1), "late")
     assert days(project, "late") == {1: [3, 3, 3], 2: [1, 1, 1]}
 
+    build(project, 1, "-s", "by_var").expect(0)
     project.warehouse.execute("create table late__dqc_20240101_0123abcd as select 1")
     kept = aside(project) - {"late__dqc_20240101_0123abcd"}
-    build(project, 2, "-s", "no_date").expect(0)
+    assert "3 NULLs" in build(project, 2, "-s", "by_var", "changed").expect(1).stdout
+    assert sorted(days(project, "by_var")) == [1, 2]
     assert aside(project) == kept != set()

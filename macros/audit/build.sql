@@ -13,7 +13,7 @@
   {% set table = dqc.new_table(audit.node.unique_id, audit.node.name, select | string, meta) %}
   {% do table.update(columns=dqc.table_columns(audit.target) if audit.old else dict(dqc.described(table, '*')) or none) %}
   {% do audit.update(layout=dqc.published_layout(audit, table)) %}
-  {% set is_whole = audit.is_refresh or not (audit.layout.levels or audit.layout.anchor) %}
+  {% set is_whole = audit.is_refresh or not (audit.layout.levels or audit.layout.predicate) %}
 
   {% set scopes = [] %}
   {% for clock in ([] if is_whole or audit.is_empty_run else dqc.clocks_back(range(meta.lookback | default(0) | int + 1))) %}
@@ -33,21 +33,25 @@
 {% endmacro %}
 
 
-{# The table's partition; else the dated one that its rules name. The project's is none if the table lacks its columns. #}
+{# The table's own partition; else the project's, if the table has its columns; else the date that its rules name. #}
 {% macro published_layout(audit, table) %}
   {% set layout = dqc.layout(table.partition) %}
-  {% if table.meta.get('partition') is not none %}{{ return(layout) }}{% endif %}
-  {% set rules, named = dqc.rules().by_table.get(table.id, []), [] %}
-  {% for rule in rules if 'partition' in rule.args and dqc.layout(dqc.rendered(rule.args.partition)).anchor %}
-    {% do named.append(dqc.layout(dqc.rendered(rule.args.partition))) %}
-  {% endfor %}
   {% set columns = (table.columns or {}) | map('lower') | list %}
   {% set keys = layout.levels | map('first') | map('trim', '"`') | map('lower') | list %}
-  {% if layout.anchor and not (columns and keys | reject('in', columns) | list) %}{{ return(layout) }}{% endif %}
-  {% if named | unique(true, 'text') | list | length > 1 %}
+  {% set lacks_keys = columns and keys | reject('in', columns) | list %}
+  {% if table.meta.get('partition') is not none or layout.predicate or (keys and not lacks_keys) %}
+    {{ return(layout) }}
+  {% endif %}
+  {% set named = {} %}
+  {% for rule in dqc.rules().by_table.get(table.id, []) if 'partition' in rule.args %}
+    {% set own, dated = dqc.layout(dqc.rendered(rule.args.partition)), [] %}
+    {% for level in own.levels if '$' in level[1] %}{% do dated.append(level | join('=')) %}{% endfor %}
+    {% do named.update({dated | join('/') or own.text: true}) if own.anchor or '{{' in rule.args.partition | string %}
+  {% endfor %}
+  {% if named | length > 1 %}
     {% do dqc.fail('its rules name different partitions. Say in meta.dqc.partition which one a build replaces.') %}
   {% endif %}
-  {{ return(named[0] if named else dqc.layout(none)) }}
+  {{ return(dqc.layout(named | first if named else none)) }}
 {% endmacro %}
 
 

@@ -74,11 +74,11 @@
 {# When the other tables that a test reads are built: `before` the model, `after` it, or at `any` time in this run. #}
 {% macro order_of_others(audit, test) %}
   {% set id, orders = audit.node.unique_id, [] %}
+  {% set in_run = dqc_runner.job.to_build if dqc_runner is defined else selected_resources or graph.nodes %}
   {% for other in test.depends_on.nodes if other != id and other in graph.nodes %}
     {% set above = dqc.nodes_above(other) %}
     {% set unbuilt = (above | list + [other]) | reject('in', dqc.nodes_above(id)) | select('in', graph.nodes) | list %}
-    {% do orders.append('after' if id in above
-                        else 'any' if unbuilt | select('in', selected_resources or graph.nodes) | list else 'before') %}
+    {% do orders.append('after' if id in above else 'any' if unbuilt | select('in', in_run) | list else 'before') %}
   {% endfor %}
   {{ return('after' if 'after' in orders else 'any' if 'any' in orders else 'before') }}
 {% endmacro %}

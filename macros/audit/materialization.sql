@@ -2,8 +2,8 @@
 
 {% materialization dqc_audited, default %}
   {% set audit = dqc.start_audit() %}
-  {% do run_hooks(pre_hooks, inside_transaction=false) %}
-  {% do run_hooks(pre_hooks, inside_transaction=true) %}
+  {% do dqc.run_audit_hooks(audit, pre_hooks, false) %}
+  {% do dqc.run_audit_hooks(audit, pre_hooks, true) %}
   {% do dqc.build_aside(audit, sql) %}
   {% do dqc.judge_build(audit) if not audit.is_empty_run %}
 
@@ -15,13 +15,13 @@
   {% endif %}
   {% do persist_docs(audit.target, model) %}
   {% do create_indexes(audit.target) if audit.is_new %}
-  {% do run_hooks(post_hooks, inside_transaction=true) %}
+  {% do dqc.run_audit_hooks(audit, post_hooks, true) %}
   {% do dqc.commit() %}
   {% do audit.update(state='published') %}
-  {% do dqc.keep_reports(audit) %}
 
   {% do dqc.drop_aside(audit, 'table') %}
-  {% do run_hooks(post_hooks, inside_transaction=false) %}
+  {% do dqc.run_audit_hooks(audit, post_hooks, false) %}
+  {% do dqc.keep_reports(audit) %}
   {{ return({'relations': [audit.target]}) }}
 {% endmaterialization %}
 
@@ -41,7 +41,7 @@
                   'is_empty_run': invocation_args_dict.get('empty'), 'is_refresh': should_full_refresh(),
                   'is_new': false} %}
   {% do dqc.memo('audits').update({node.unique_id: audit}) %}
-  {% do dqc.refuse_unsafe(audit) %}
+  {% do dqc.refuse_unsafe() %}
   {% set existing = load_cached_relation(this) or dqc.restore_old(audit) %}
   {% do audit.update(existing=existing, old=dqc.stored_columns(target) if existing and not existing.is_view else []) %}
   {{ return(audit) }}
@@ -49,11 +49,7 @@
 
 
 {# Refuses the habits of an incremental model that would lose rows in an audited one. #}
-{% macro refuse_unsafe(audit) %}
-  {% if dqc.writes_to(audit.target, pre_hooks) %}
-    {% do dqc.fail('a pre-hook changes the published rows before they are audited.'
-                   ~ ' Remove it: each build replaces its partition.') %}
-  {% endif %}
+{% macro refuse_unsafe() %}
   {% for branch in modules.re.findall('(?s)is_incremental *[(].*?endif', model.raw_code) %}
     {# A watermark only saves work, and the whole select gives the same partition without it. #}
     {% set rest = modules.re.sub('(?is)\\bmax *[(].*?\\bthis\\b', '', branch) %}
@@ -68,21 +64,23 @@
 {% endmacro %}
 
 
-{# Whether one of these hooks changes the rows of the relation. #}
-{% macro writes_to(relation, hooks) %}
-  {% set name = '(?:\\S*[.])?["`]?' ~ modules.re.escape(relation.identifier) ~ '(?![\\w$])["`]?' %}
+{# Runs hooks as dbt does. One that changes the table's rows is refused before the audit, and after it has the rules
+   measure again. #}
+{% macro run_audit_hooks(audit, hooks, inside_transaction) %}
+  {% set name = '(?:\\S*[.])?["`]?' ~ modules.re.escape(audit.target.identifier) ~ '(?![\\w$])["`]?' %}
   {% set verbs = 'delete\\s+from|truncate|drop|update|(?:insert|merge|replace)\\s+(?:into|overwrite)' %}
-  {% set pattern = '(?is)\\b(?:(?:%s)(?:\\s+table)?(?:\\s+if\\s+exists)?\\s+%s' % (verbs, name)
-                   ~ '|alter\\s+table\\s+%s\\s+(?:drop|truncate)\\s+(?:if\\s+exists\\s+)?partition)' % name %}
-  {% for hook in hooks if modules.re.search(pattern, dqc.hook_text(hook.sql)) %}{{ return(true) }}{% endfor %}
-  {{ return(false) }}
-{% endmacro %}
-
-
-{# A hook's SQL. Its macros are not called, as they may run queries of their own. #}
-{% macro hook_text(sql) %}
-  {% set text = modules.re.sub('(?s)[{]%-?\\s*if\\s+is_incremental.*?(else|endif)', '', sql) %}
-  {{ return(modules.re.sub('[{][{]-?\\s*this\\b[^}]*[}][}]', this.identifier, text)) }}
+  {% set writes = '(?is)\\b(?:(?:%s)(?:\\s+table)?(?:\\s+if\\s+exists)?\\s+%s' % (verbs, name)
+                  ~ '|alter\\s+table\\s+%s\\s+(?:drop|truncate)\\s+(?:if\\s+exists\\s+)?partition)' % name %}
+  {% for hook in hooks if hook.transaction == inside_transaction %}
+    {% set sql = render(hook.sql) %}
+    {% if modules.re.search(writes, sql) and audit.state == 'building' %}
+      {% do dqc.fail('a pre-hook changes the published rows before they are audited.'
+                     ~ ' Remove it: each build replaces its partition.') %}
+    {% endif %}
+    {% do audit.update(final=[]) if modules.re.search(writes, sql) %}
+    {% do context.update(dqc_hook=sql) %}
+    {% do run_hooks([dict(hook, sql='{{ dqc_hook }}')], inside_transaction=inside_transaction) %}
+  {% endfor %}
 {% endmacro %}
 
 

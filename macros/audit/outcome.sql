@@ -27,7 +27,7 @@
 {# Keeps the reports that still hold, so that the rules measure nothing again. Their queries now name the table. #}
 {% macro keep_reports(audit) %}
   {% set kept, target = {}, audit.target.render() %}
-  {% for id in ([] if dqc.writes_to(audit.target, post_hooks) else audit.final) %}
+  {% for id in audit.final %}
     {% set report = kept.setdefault(id, audit.reports[id]) %}
     {% do report.pop('elsewhere', none) %}
     {% for result in report.results if result.query %}
@@ -35,7 +35,7 @@
       {% do result.update(query=result.query.replace(audit.build.render(), target)) %}
     {% endfor %}
   {% endfor %}
-  {% do audit.update(reports=kept) %}
+  {% do audit.update(handed_over=kept) %}
   {% do dqc.memo('audited').update(kept) %}
 {% endmacro %}
 
@@ -45,7 +45,7 @@
              'build': audit.build.render() if audit.build else none,
              'by_partition': audit.is_whole is false and audit.layout.anchor is not none,
              'keeps_rows': audit.where == '1 = 0',
-             'reports': audit.reports if audit.state in ('rejected', 'published') else {}}) }}
+             'reports': audit.reports if audit.state == 'rejected' else audit.get('handed_over', {})}) }}
 {% endmacro %}
 
 

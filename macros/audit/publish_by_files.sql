@@ -82,7 +82,7 @@
 
 {% macro replace_files(audit, stored, is_reshaped) %}
   {% set target = audit.target %}
-  {% set swaps_folders = not (stored.partition_keys or audit.is_new) and stored.empties_first %}
+  {% set swaps_folders = stored.empties_first and not stored.partition_keys %}
   {% if not (is_reshaped or swaps_folders) %}{{ return(dqc.overwrite(audit, target, stored)) }}{% endif %}
   {% set new = dqc.aside(audit, '_new') %}
   {% set is_alike = not is_reshaped and not config.get('location_root') %}

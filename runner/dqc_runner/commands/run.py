@@ -152,7 +152,13 @@ class _DateRun:
             self.opened.progress.stage("building and checking")
             builds = wave.tables | self.extras
             work = Work(
-                self.when, wave.rules, builds, self._waived(), self.waivers, on_breach=self._on_breach
+                self.when,
+                wave.rules,
+                builds,
+                self._waived(),
+                self.waivers,
+                self.tables,
+                on_breach=self._on_breach,
             )
             self.extras &= self.judge(work).skipped - {n for n in self.extras if n.split(".")[1] == PACKAGE}
         self.tables -= self.attempts.keys()

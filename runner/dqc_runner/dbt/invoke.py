@@ -35,6 +35,7 @@ _NO_JOB: Vars = {
     "groups": {},
     "holding": [],
     "waivers": {},
+    "to_build": [],
     "hooks": [],
     "names": {},
     "dates": [],

@@ -43,6 +43,7 @@ class Work:
     builds: Set[str] = frozenset()  # unique_ids
     waived: Set[str] = frozenset()  # keys of the rules that hold nothing back
     waivers: Waivers | None = None  # for audited models, which decide for themselves
+    to_build: Set[str] = frozenset()  # likewise: all that the run has yet to build
     later: Sequence[When] = ()  # dates that come along, for the rules that render alike on them
     on_breach: OnBreach | None = None  # called while dbt goes on
 
@@ -115,6 +116,7 @@ class Judge:
             "groups": tests,
             "holding": [r.node_id for r in work.rules if r.strength == "strong" and r.key not in work.waived],
             "waivers": _for_audits(manifest, work.waivers) if work.waivers else {},
+            "to_build": sorted(work.to_build),
             "hooks": manifest.hooks,
             "names": {key: manifest.rules_by_node[key].name for key in manifest.ours},
             "dates": [as_vars(when) for when in whens] if later else [],
