@@ -11,6 +11,7 @@ from harness.audited import (
     aside,
     build,
     days,
+    every_engine,
     fates,
     load,
     model,
@@ -20,12 +21,10 @@ from harness.audited import (
 )
 from harness.shop import rule
 
-EVERY = ("duckdb", "mariadb", "mysql", "postgres", "hive", "clusters")
-REPEATS = ["duckdb-1.7", "duckdb-1.12", "mysql", "hive-1.7"]
 BAD = (10, None, 30)
 
 
-@pytest.mark.targets(*EVERY, slow=REPEATS)
+@every_engine("duckdb-1.11", "mariadb", "postgres", "hive-1.11")
 def test_a_bad_day_is_kept_back_and_a_rerun_replaces_its_partition(project):
     start(project)
     volume = rule("dqc.fluctuation", baseline="1d", red="50%")
@@ -61,7 +60,7 @@ def test_a_bad_day_is_kept_back_and_a_rerun_replaces_its_partition(project):
     assert len(aside(project)) == 2
 
 
-@pytest.mark.targets(*EVERY, slow=[*REPEATS, "hive-1.11"])
+@every_engine("mariadb")
 def test_a_table_or_an_incremental_model_moves_over_by_its_config(project):
     start(project)
     project.hive_shims()
@@ -97,7 +96,7 @@ def test_a_table_or_an_incremental_model_moves_over_by_its_config(project):
     assert [days(project, name) for name in shapes] == [{1: [1, 1, 1]}] * 3 + [{}]
 
 
-@pytest.mark.targets(*EVERY, slow=[*REPEATS, "hive-1.11"])
+@every_engine("mariadb")
 def test_columns_follow_on_schema_change(project):
     start(project)
     modes = ("ignore", "fail", "append_new_columns", "sync_all_columns")
@@ -130,7 +129,7 @@ def test_columns_follow_on_schema_change(project):
     assert rows("m_whole") == [{"x", "20240501"}, {"x", "20240502"}]
 
 
-@pytest.mark.targets(*EVERY, slow=[*REPEATS, "hive-1.11"])
+@every_engine("duckdb-1.11")
 def test_a_full_refresh_judges_every_date_and_empty_loses_no_row(project):
     start(project)
     model(project, "daily")
@@ -156,7 +155,7 @@ def test_a_full_refresh_judges_every_date_and_empty_loses_no_row(project):
     assert days(project, "daily") == {1: [2, 2, 2], 20: [1, 1, 1]}
 
 
-@pytest.mark.targets(*EVERY, slow=[*REPEATS, "hive-1.11"])
+@every_engine("postgres")
 def test_other_rules_and_ordinary_tests_see_the_table_as_it_will_be(project):
     start(project)
     project.warehouse.create_table("known", {"id": "int"}, [(id,) for id in (100, 101, 102)])
@@ -192,7 +191,7 @@ def test_other_rules_and_ordinary_tests_see_the_table_as_it_will_be(project):
         assert sorted(days(project, name)) == ([1, 2] if is_published else [1]), name
 
 
-@pytest.mark.targets("duckdb-1.11", "mariadb", "postgres", "hive-1.11", "clusters", slow=["hive-1.11"])
+@every_engine("mariadb")
 def test_the_rules_judge_values_as_the_published_table_will_hold_them(project):
     start(project)
     shape = {"id": "bigint", "amount": "decimal(9, 0)", "version": "int", "dt": "string"}
@@ -264,7 +263,9 @@ def test_hours_lookback_waivers_and_what_is_refused(project):
     model(
         project,
         "marked",
-        SELECT + " {% if is_incremental() %} where dt > (select max(dt) from {{ this }}) {% endif %}",
+        SELECT
+        + "{{ config(pre_hook='{% if is_incremental() %} delete from {{ this }} {% endif %}') }}"
+        + " {% if is_incremental() %} where dt > (select max(dt) from {{ this }}) {% endif %}",
     )
     load(project, 1)
     load(project, 2)

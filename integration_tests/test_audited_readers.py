@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from harness.audited import SELECT, build, load, model, start
+from harness.audited import SELECT, build, every_engine, load, model, start
 from harness.project import clean_env
 from harness.targets import more_seeds
 
@@ -125,9 +125,7 @@ def versions(project, table):
     return {(dt[6:], version) for dt, version, _ in project.warehouse.execute(LOOK.format(table))}
 
 
-@pytest.mark.targets(
-    "duckdb-1.11", "mariadb", "mysql", "postgres", "hive-1.11", "clusters", slow=["mysql", "hive"]
-)
+@every_engine("postgres")
 def test_through_bad_builds_kills_and_two_dates_at_once(project):
     set_up(project)
     with reading(project) as seen:

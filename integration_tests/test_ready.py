@@ -17,7 +17,7 @@ def reasons(project, *names, day="20240501"):
     return {(answer.dag.tables[hold.table_id].name, hold.reason) for hold in answer.holds}
 
 
-@pytest.mark.targets("duckdb-1.11", "mariadb", "hive-1.11", slow=["hive"])
+@pytest.mark.targets("duckdb-1.11", "mariadb", "hive-1.11", slow=["hive", "mariadb"])
 def test_a_rejection_is_told_to_the_dashboards_owner_and_a_waiver_publishes_it(project):
     start(project)
     model(

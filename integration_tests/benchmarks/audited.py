@@ -20,12 +20,13 @@ from harness.targets import BIN, named
 
 RUNS = 3
 SELECT = "select *, '{{ var('bizdate') }}' as dt from {{ source('raw', 'facts') }}"
-DELETE = "delete from {{ this }} where dt = '{{ var('bizdate') }}'"
+DELETE = """{{ config(pre_hook="{% if is_incremental() %}
+    delete from {{ this }} where dt = '{{ var('bizdate') }}' {% endif %}") }}"""
 OVERWRITE = {"partition_by": ["dt"], "incremental_strategy": "insert_overwrite", "file_format": "orc"}
-# The quickest form on each engine. dbt-mysql's own delete is quadratic.
+# The quickest form on each engine. dbt-mysql's own delete is quadratic, so a hook does that.
 INCREMENTAL = {
     "duckdb": {"incremental_strategy": "delete+insert", "unique_key": "dt"},
-    "mariadb": {"pre_hook": f"{{% if is_incremental() %}}{DELETE}{{% endif %}}"},
+    "mariadb": {},
     "hive": OVERWRITE,
     "spark": OVERWRITE,
 }
@@ -47,7 +48,7 @@ class Model(DqcTest):
         config = {"materialized": self.materialized, **INCREMENTAL[family]}
         self.project.sources("facts")
         self.project.hive_shims()
-        self.project.write("models/daily.sql", SELECT)
+        self.project.write("models/daily.sql", DELETE * (family == "mariadb") + SELECT)
         self.project.write("models/daily.yml", {"models": [table | {"name": "daily", "config": config}]})
         self.seconds("dbt build", suites.DAYS[0])
         if family == "mariadb":

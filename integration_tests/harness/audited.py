@@ -2,12 +2,21 @@
 
 import json
 
+import pytest
+
 from harness.shop import rule
+from harness.targets import CLUSTERS, TARGETS, named
 
 COLUMNS = {"id": "int", "amount": "int", "version": "int", "dt": "string"}
 NO_NULLS = rule("dqc.null_count", column_name="amount")
 SELECT = "select id, amount, version, dt from {{ source('raw', 'orders') }}"
 DAY = "dt = '{{ dqc.time('$[yyyymmdd-1]') }}'"
+
+
+def every_engine(*always):
+    """Each build is a start of dbt, so `make test` takes only the targets named."""
+    slow = [target.name for target in TARGETS if target not in named([*always, *CLUSTERS])]
+    return pytest.mark.targets("all", slow=slow)
 
 
 def start(project):

@@ -51,8 +51,8 @@
 {# Refuses the habits of an incremental model that would lose rows in an audited one. #}
 {% macro refuse_unsafe() %}
   {% for branch in modules.re.findall('(?s)is_incremental *[(].*?endif', model.raw_code) %}
-    {# A watermark only saves work, and the whole select gives the same partition without it. #}
-    {% set rest = modules.re.sub('(?is)\\bmax *[(].*?\\bthis\\b', '', branch) %}
+    {# A watermark only saves work, and a hook's delete is no longer needed. #}
+    {% set rest = modules.re.sub('(?is)\\b(max *[(]|delete\\s+from).*?\\bthis\\b', '', branch) %}
     {% if modules.re.search('(?i)(from|join)\\s+[{][{]-?\\s*this\\b', rest) %}
       {% do dqc.fail('it reads its own rows under is_incremental(), which dbt makes false in an audited model.'
                      ~ ' Write dqc.is_published() there, or remove that part if it only leaves out loaded rows.') %}
