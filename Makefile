@@ -18,7 +18,7 @@ PEERS = .venvs/soda-3/.installed .venvs/soda-4/.installed .venvs/gx/.installed
 demo: .venv/.demo
 	.venv/bin/dqc demo $(ARGS)
 
-setup: .venv/.dev $(DBT_LINES)
+setup: .venv/.dev $(DBT_LINES) .venvs/learn/.installed
 
 lint: .venv/.dev
 	.venv/bin/ruff check

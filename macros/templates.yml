@@ -187,6 +187,60 @@ macros:
       - `params`: Values for the placeholders, as a list or a mapping.
 
       {{ doc('dqc_conditions') }} {{ doc('dqc_arguments') }}
+  - name: test_accuracy
+    description: |
+      The share of predictions that equal their label.
+
+      - `column_name`: The prediction: a column, or an expression such as `score >= 0.5`.
+      - `label`: The column that says what was true.
+
+      {{ doc('dqc_conditions') }} {{ doc('dqc_arguments') }}
+  - name: test_precision
+    description: |
+      The share of predicted positives that are positive.
+
+      - `column_name`: The prediction: a column, or an expression such as `score >= 0.5`.
+      - `label`: The column that says what was true.
+      - `positive`: The positive class. Default 1, or true.
+
+      {{ doc('dqc_conditions') }} {{ doc('dqc_arguments') }}
+  - name: test_recall
+    description: |
+      The share of positives that were predicted.
+
+      - `column_name`: The prediction: a column, or an expression such as `score >= 0.5`.
+      - `label`: The column that says what was true.
+      - `positive`: The positive class. Default 1, or true.
+
+      {{ doc('dqc_conditions') }} {{ doc('dqc_arguments') }}
+  - name: test_f1
+    description: |
+      The harmonic mean of precision and recall.
+
+      - `column_name`: The prediction: a column, or an expression such as `score >= 0.5`.
+      - `label`: The column that says what was true.
+      - `positive`: The positive class. Default 1, or true.
+
+      {{ doc('dqc_conditions') }} {{ doc('dqc_arguments') }}
+  - name: test_mean_absolute_error
+    description: |
+      The mean distance of a prediction from its label.
+
+      - `column_name`: The prediction.
+      - `label`: The column that says what was true.
+
+      {{ doc('dqc_conditions') }} {{ doc('dqc_arguments') }}
+  - name: test_fairness
+    description: |
+      The largest gap between groups in their share of positive predictions.
+
+      - `column_name`: The prediction: a column, or an expression such as `score >= 0.5`.
+      - `by`: The column that names each row's group.
+      - `measure`: statistical_parity (default), equal_opportunity or predictive_equality.
+      - `label`: The column that says what was true.
+      - `positive`: The positive class. Default 1, or true.
+
+      {{ doc('dqc_conditions') }} {{ doc('dqc_arguments') }}
   - name: test_fluctuation
     description: |
       The change of any metric against baselines. It takes the metric's own arguments too.

@@ -13,7 +13,7 @@ TEMPLATES = {path.stem for path in (ROOT / "tests/generic").glob("*.sql")}
 ORDERS = """
 select n as id, 1 as customer_id, if(n < 2, 'new', 'paid') as status, 10 + n as amount,
   'a@example.com' as email, day + interval 23 hour as created_at, created_at as loaded_at,
-  strftime(day, '%Y%m%d') as dt
+  n // 2 as refunded, [0.1, 0.6, 0.7, 0.9][n + 1] as refund_score, strftime(day, '%Y%m%d') as dt
 from range(4) ids (n), range(date '2024-03-01', date '2024-05-02', interval 1 day) days (day)
 """
 

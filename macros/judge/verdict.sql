@@ -25,7 +25,8 @@
   {% endif %}
 
   {% set result = {'partition': scope.label, 'period': scope.period if scope.dated else none, 'verdict': judged.verdict,
-                   'value': dqc.inexact(judged.get('value')), 'limit': check.limit, 'message': judged.message,
+                   'value': dqc.inexact(judged.get('value')), 'limit': check.limit,
+                   'message': judged.message ~ ('; ' ~ seen.note if 'note' in seen else ''),
                    'baselines': judged.get('baselines', []), 'bands': judged.get('bands', {}), 'empty': empty,
                    'cyctime': scope.clock.scheduled.isoformat() if scope.dated and scope.grain == 'hour' else none,
                    'query': dqc.finder(table, metric, scope)} %}

@@ -6,6 +6,7 @@
    any_type     it needs no text of the column; adds: it adds values up, for a `sum` or a `stddev`
    terms, read  macros that replace `value` where a metric is more than aggregates
    guard        a macro that adds the terms which show whether the value can be trusted
+   out_of       the counts that `hit_rate` divides true positives by
    counts       it counts rows, so a limit may be a share of them
    row_level    it has bad rows, which `keep_rows` can store; seconds: its value is a duration
    own_empty    an empty partition goes by the rule's own condition; shares: a limit may have a %
@@ -60,6 +61,17 @@
     'custom_sql': {'column': 'any', 'args': ['sql', 'template', 'params', 'columns', 'to', 'field'], 'needs': ['sql', 'template'],
                    'terms': 'custom_terms', 'read': 'custom_value', 'own_empty': true, 'shares': true, 'dimension': 'accuracy',
                    'says': 'the query gives @', 'about': 'the number that a query gives'},
+    'accuracy': {'like': 'prediction', 'args': ['label'], 'terms': 'accuracy_terms', 'read': 'per_labelled_row',
+                 'says': 'accuracy of # is @', 'about': 'the accuracy of #'},
+    'precision': {'like': 'prediction', 'out_of': ['predicted'], 'says': 'precision of # is @', 'about': 'the precision of #'},
+    'recall': {'like': 'prediction', 'out_of': ['actual'], 'says': 'recall of # is @', 'about': 'the recall of #'},
+    'f1': {'like': 'prediction', 'out_of': ['predicted', 'actual'], 'says': 'F1 of # is @', 'about': 'the F1 score of #'},
+    'mean_absolute_error': {'like': 'prediction', 'args': ['label'], 'kinds': ['integer', 'decimal', 'float'],
+                            'terms': 'absolute_error_terms', 'read': 'per_labelled_row',
+                            'says': 'mean absolute error of # is @', 'about': 'the mean absolute error of #'},
+    'fairness': {'like': 'prediction', 'args': ['by', 'measure', 'label', 'positive'], 'needs': ['by'],
+                 'terms': 'fairness_terms', 'read': 'fairness_value',
+                 'says': 'the gap in # between groups is @', 'about': 'the largest gap in # between groups'},
     'distribution_drift': {'column': 'one', 'args': ['bins', 'method'], 'value': 'of', 'guard': 'drift_guard_terms', 'dimension': 'consistency', 'says': '',
                            'about': 'the distribution of #'}
   }) }}
@@ -72,6 +84,8 @@
   {{ return(entry and dict({
     'bad_rows': {'column': 'one', 'value': 'bad', 'counts': true, 'row_level': true, 'expect': '= 0', 'dimension': 'validity'},
     'aggregate': {'column': 'one', 'kinds': ['integer', 'decimal', 'float'], 'guard': 'guard_terms', 'dimension': 'accuracy'},
+    'prediction': {'column': 'one', 'kinds': ['integer', 'decimal', 'float', 'boolean', 'text'], 'dimension': 'accuracy',
+                   'args': ['label', 'positive'], 'needs': ['label'], 'terms': 'hit_terms', 'read': 'hit_rate'},
     'key': {'column': 'key', 'args': ['columns'], 'counts': true, 'dimension': 'uniqueness'}
   }.get(entry.get('like'), {}), **entry)) }}
 {% endmacro %}

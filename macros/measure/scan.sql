@@ -116,7 +116,7 @@
   {% do dqc.before_scan(table) %}
   {% set rows = dqc.fetch(query.sql, limit=2 if query.lane == 'alone' else none) %}
   {% if query.sql.endswith(' dqc_groups limit ' ~ rows | length) %}
-    {% do dqc.fail('more than 1,000 groups a partition cannot be compared with baselines. Group by fewer columns, or add a filter.') %}
+    {% do dqc.fail('more than 1,000 groups a partition cannot be compared. Group by fewer columns, or add a filter.') %}
   {% endif %}
   {% set tagged = {} %}
   {% for row in rows if query.lane != 'alone' %}{% do tagged.setdefault(row[0] | int, []).append((row | list)[1:]) %}{% endfor %}

@@ -49,6 +49,7 @@
 {% macro settle_words(template, args) %}
   {% set words = {'strength': ['strong', 'weak', 'info'], 'direction': ['both', 'up', 'down'], 'combine': ['worst', 'best'],
                   'change': ['relative', 'absolute'], 'allow_empty': ['true', 'false'],
+                  'measure': ['statistical_parity', 'equal_opportunity', 'predictive_equality'],
                   'dimension': ['accuracy', 'uniqueness', 'completeness', 'consistency', 'timeliness', 'validity']} %}
   {% for arg, value in args.items() | list %}
     {% set known = words.get(arg) or (dqc.formats() if arg == 'format' else none if arg != 'method'
@@ -65,7 +66,7 @@
         {% do dqc.fail(arg ~ " cannot be '" ~ value ~ "'. Give a whole number from " ~ low ~ ' to ' ~ high ~ '.') %}
       {% endif %}
       {% do args.update({arg: count.group(1) | int}) %}
-    {% elif arg in ('filter', 'sql', 'template', 'column_name', 'arrival', 'to') and (value is not string or not value | trim) %}
+    {% elif arg in ('filter', 'sql', 'template', 'column_name', 'arrival', 'to', 'label', 'by') and (value is not string or not value | trim) %}
       {% do dqc.fail(arg ~ ' must be text, not ' ~ (value | string or 'empty') ~ '.') %}
     {% elif arg in ('values', 'columns', 'params', 'field') and (value is not iterable or (value is mapping and arg != 'params') or not value
                                                                   or (value is string and arg in ('values', 'params'))) %}
@@ -92,6 +93,9 @@
     {% endif %}
     {% set found = templates[args.template] %}
     {% do args.update({'sql': found.get('sql', '') if found is mapping else found | string}) %}
+  {% endif %}
+  {% if name == 'fairness' and args.setdefault('measure', 'statistical_parity') != 'statistical_parity' and 'label' not in args %}
+    {% do dqc.fail(args.measure ~ ' needs label: the column that says what was true.') %}
   {% endif %}
   {% if name == 'expression' %}{% do dqc.time_parts(args.sql) %}{% endif %}
   {% if name == 'custom_sql' and (args.filter or args.where) and not modules.re.search('[$][{] *partition *[}]', args.sql) %}

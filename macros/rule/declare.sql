@@ -86,17 +86,19 @@
   {% set target = node.test_metadata.kwargs.model %}
   {% set names = modules.re.findall("'([^']*)'", target) %}
   {% set parts = [names | join('_v') if 'version=' in target else names[-1], template] %}
-  {% for value in [args.metric, args.columns or args.column_name, args.baseline, args['format'] if 'format' in args, args.template] if value %}
+  {% for value in [args.metric, args.columns or args.column_name, args.baseline, args['format'] if 'format' in args,
+                   args.template, args.measure, args.by] if value %}
     {% do parts.append(modules.re.sub('\\W+', '_', value | string).strip('_')) %}
   {% endfor %}
-  {% set rest = [args.filter, args.partition, args.sql, args.params, args.to, args.method] | select | join('\n') %}
+  {% set rest = [args.filter, args.partition, args.sql, args.params, args.to, args.method, args.label,
+                 args.positive | string] | select | join('\n') %}
   {{ return((parts + ([local_md5(rest)[:6]] if rest else [])) | join('.')) }}
 {% endmacro %}
 
 
 {% macro sentence(template, settled, about) %}
   {% set args, details = settled.args, [] %}
-  {% for name in ('values', 'min', 'max', 'regex', 'format', 'field') if name in args %}
+  {% for name in ('values', 'min', 'max', 'regex', 'format', 'field', 'measure', 'by', 'label') if name in args %}
     {% do details.append(name ~ ': ' ~ (args[name] | join(', ') if args[name] is iterable and args[name] is not string else args[name])) %}
   {% endfor %}
   {% do details.append(args.sql | trim) if settled.metric == 'expression' %}

@@ -1,0 +1,3 @@
+{% test precision(model, column_name=none, label=none, positive=none) %}
+  {{- dqc.rule('precision', dict(kwargs, column_name=column_name, label=label, positive=positive)) -}}
+{% endtest %}
