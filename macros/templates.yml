@@ -241,6 +241,12 @@ macros:
       - `positive`: The positive class. Default 1, or true.
 
       {{ doc('dqc_conditions') }} {{ doc('dqc_arguments') }}
+  - name: test_schema
+    description: |
+      The table's columns and types, against those of the last accepted check. It reads no rows.
+
+      - `types`: Compare with these instead: a list of names, or a mapping from names to types.
+      - `strength`: strong (default), weak or info.
   - name: test_fluctuation
     description: |
       The change of any metric against baselines. It takes the metric's own arguments too.

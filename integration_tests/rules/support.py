@@ -29,7 +29,7 @@ class Case:
 
     def check(self, result):
         assert result["verdict"] == self.verdict, result
-        assert self.says in result["message"]
+        assert self.says in result["message"], result
         if self.value is not ANY:
             assert result["value"] == (None if self.value is None else pytest.approx(self.value, rel=1e-9))
 

@@ -20,22 +20,6 @@
 {% endmacro %}
 
 
-{# Whether every value of one type is the same value in the other. #}
-{% macro fits(type, other) %}
-  {% if type == other %}{{ return(true) }}{% endif %}
-  {% set sizes, ranks = [], {'tiny': 1, 'small': 2, 'medium': 3, 'big': 5, 'huge': 6} %}
-  {% for each in (type | lower, other | lower) %}
-    {% set whole = modules.re.fullmatch('(tiny|small|medium|big|huge)?int(?:eger)?(?:[(]\\d+[)])?', each) %}
-    {% set text = modules.re.fullmatch('(?:varchar|character varying|text|string)(?:[(](\\d+)[)])?( collate .*)?', each) %}
-    {% set exact = modules.re.fullmatch('(?:decimal|numeric)[(](\\d+), ?(\\d+)[)]', each) %}
-    {% do sizes.append(('whole', ranks.get(whole[1], 4), 0) if whole
-                       else ('text' ~ text[2], text[1] | int(10 ** 9), 0) if text
-                       else ('exact', exact[1] | int - exact[2] | int, exact[2] | int) if exact else (each, 0, 0)) %}
-  {% endfor %}
-  {{ return(sizes[0][0] == sizes[1][0] and sizes[0][1] <= sizes[1][1] and sizes[0][2] <= sizes[1][2]) }}
-{% endmacro %}
-
-
 {# How `columns` differ from `old`: {added, dropped, retyped}. A type that fits the old one is no change. #}
 {% macro column_changes(old, columns) %}
   {% set before, after = dqc.by_name(old), dqc.by_name(columns) %}

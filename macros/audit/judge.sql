@@ -16,7 +16,7 @@
     {% set report = dqc.audit_report(rule, clocks) %}
     {% do audit.reports.update({rule.node.unique_id: report}) %}
     {% do audit.final.append(rule.node.unique_id) if rule.order == 'before' and 'error' not in report %}
-    {% for result in (dqc.unwaived(rule, report) if rule.strength == 'strong' else []) %}
+    {% for result in (dqc.unwaived(rule, report, table.name) if rule.strength == 'strong' else []) %}
       {% do breaches.append(dict(result, rule=rule)) %}
     {% endfor %}
   {% endfor %}
@@ -101,7 +101,8 @@
 {% macro audit_report(rule, clocks) %}
   {% set report = dqc.guarded_report(rule, clocks[0]) %}
   {% for clock in (clocks[1:] if report.grain and rule.strength == 'strong' else []) if 'elsewhere' not in report %}
-    {% for result in dqc.unwaived(rule, dqc.guarded_report(rule, clock)) if not result.empty and 'elsewhere' not in report %}
+    {% set breaches = dqc.unwaived(rule, dqc.guarded_report(rule, clock), context.dqc_audit.node.name) %}
+    {% for result in breaches if not result.empty and 'elsewhere' not in report %}
       {% set message = 'in %s, which this build also writes: %s' % (result.partition or clock.bizdate, result.message) %}
       {% do report.update(elsewhere=dict(report.results[0], verdict=result.verdict, message=message, query=result.query,
                                          value=result.value, baselines=[], bands={}, empty=false)) %}
@@ -123,24 +124,4 @@
 {% macro error_report(clock, error, partition=none) %}
   {% set result = {'verdict': 'error', 'partition': partition, 'message': context.dqc_failure or error} %}
   {{ return(dict(dqc.report(clock, none, [result]), error=true)) }}
-{% endmacro %}
-
-
-{# The results of a report that keep the build from being published. #}
-{% macro unwaived(rule, report) %}
-  {% set names, left = dqc.setting('dqc_waive', []), [] %}
-  {% set names = names.split(',') | map('trim') | list if names is string else names %}
-  {% if rule.id in names or context.dqc_audit.node.name in names %}{{ return([]) }}{% endif %}
-  {% set waivers = dqc_runner.job.waivers.get(rule.node.unique_id, []) if dqc_runner is defined else [] %}
-  {% for result in report.results + ([report.elsewhere] if 'elsewhere' in report else [])
-      if result.verdict in ('red', 'error') %}
-    {% set day = (result.period[:10] if report.grain == 'hour' else report.bizdate) or '' %}
-    {% set covering = [] %}
-    {% for waiver in waivers if waiver.partition in (none, result.partition) and (result.empty or not waiver.only_empty) %}
-      {% do covering.append(waiver.cyctime == (report.cyctime or result.cyctime) if waiver.cyctime
-                            else waiver.first <= day <= waiver.last) %}
-    {% endfor %}
-    {% do left.append(result) if true not in covering %}
-  {% endfor %}
-  {{ return(left) }}
 {% endmacro %}

@@ -10,7 +10,9 @@
     {% call dqc.attempt_with_words(found) %}{% do found.update(dqc.run_test(audit, test)) %}{% endcall %}
     {% set report = dqc.error_report(clock, found.error) if 'error' in found else dqc.report(clock, none, [found]) %}
     {% do audit.reports.update({test.unique_id: report}) %}
-    {% for result in dqc.unwaived(rule, report) %}{% do breaches.append(dict(result, rule=rule)) %}{% endfor %}
+    {% for result in dqc.unwaived(rule, report, audit.node.name) %}
+      {% do breaches.append(dict(result, rule=rule)) %}
+    {% endfor %}
   {% endfor %}
   {{ return(breaches) }}
 {% endmacro %}

@@ -124,6 +124,7 @@
 {# For a metric that has no bad rows of its own, the rows that it measured. #}
 {% macro finder(table, metric, scope) %}
   {% set filter = dqc.expand_time(metric.filter, scope.clock) %}
+  {% if metric.name == 'schema' %}{{ return(none) }}{% endif %}
   {% if metric.name == 'relationship' %}{{ return(dqc.orphans(table, metric, scope, filter, 'dqc_child.*')) }}{% endif %}
   {% if metric.name == 'custom_sql' %}{{ return(dqc.custom_query(table, metric, scope, filter)) }}{% endif %}
   {% set keyed = metric.name in ('duplicate_count', 'primary_key') %}

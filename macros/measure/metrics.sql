@@ -72,6 +72,8 @@
     'fairness': {'like': 'prediction', 'args': ['by', 'measure', 'label', 'positive'], 'needs': ['by'],
                  'terms': 'fairness_terms', 'read': 'fairness_value',
                  'says': 'the gap in # between groups is @', 'about': 'the largest gap in # between groups'},
+    'schema': {'args': ['types'], 'terms': 'no_terms', 'read': 'column_count', 'dimension': 'validity', 'says': '',
+               'about': 'the columns and their types'},
     'distribution_drift': {'column': 'one', 'args': ['bins', 'method'], 'value': 'of', 'guard': 'drift_guard_terms', 'dimension': 'consistency', 'says': '',
                            'about': 'the distribution of #'}
   }) }}

@@ -1,4 +1,4 @@
-{# What the runner's bulk commands ask of the warehouse. Each prints one line of JSON a table. #}
+{# What the runner's bulk commands ask of the warehouse. Each prints its answer as lines of JSON. #}
 
 {% macro list_columns(tables) %}
   {% set nodes = [] %}
@@ -10,6 +10,13 @@
       {% do found.update({'columns': listed.get(node.database or 'def') or (dqc.table(node.unique_id).columns or {}) | list}) %}
     {% endcall %}
   {% endfor %}
+{% endmacro %}
+
+
+{% macro list_tables(schemas) %}
+  {% set found = {} %}
+  {% for schema in schemas %}{% do found.update({schema: dqc.tables_in(schema)}) %}{% endfor %}
+  {% do print('dqc_tables ' ~ tojson(found)) %}
 {% endmacro %}
 
 

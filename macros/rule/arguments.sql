@@ -5,6 +5,7 @@
     'fluctuation': {'judge': 'fluctuation', 'args': ['metric', 'baseline', 'combine', 'orange', 'red', 'direction', 'change']},
     'anomaly': {'judge': 'anomaly', 'args': ['metric', 'window', 'method', 'orange', 'red', 'min_change', 'direction']},
     'distribution_drift': {'judge': 'drift', 'args': ['baseline', 'method', 'orange', 'red']},
+    'schema': {'judge': 'schema', 'args': []},
     'table_not_empty': {'judge': 'limits', 'args': []}
   }.get(template, {'judge': 'limits', 'args': ['expect', 'alert_if', 'orange_if']})) }}
 {% endmacro %}
@@ -15,11 +16,12 @@
   {% set judgement, args = dqc.judgement(template), dict(given) %}
   {% set name = args.get('metric', 'row_count') if 'metric' in judgement.args else template %}
   {% set kind = dqc.kind_of(name) %}
-  {% if not kind or (name == 'distribution_drift' and name != template) %}
-    {% do dqc.fail("the metric '" ~ name ~ "' is not known. " ~ dqc.hint(name, dqc.metrics() | reject('eq', 'distribution_drift') | list)) %}
+  {% if not kind or (name in ('distribution_drift', 'schema') and name != template) %}
+    {% do dqc.fail("the metric '" ~ name ~ "' is not known. " ~ dqc.hint(name, dqc.metrics() | reject('in', ('distribution_drift', 'schema')) | list)) %}
   {% endif %}
   {% set allowed = judgement.args + (kind.args or []) + (['orange', 'red'] if kind.seconds else []) + (['keep_rows'] if kind.row_level else [])
-                   + ['strength', 'partition', 'allow_empty', 'filter', 'dimension', 'column_name', 'where'] %}
+                   + (['partition', 'allow_empty', 'filter', 'column_name'] if name != 'schema' else [])
+                   + ['strength', 'dimension', 'where'] %}
   {% for arg in args if arg not in allowed %}
     {% do dqc.fail(template ~ " has no argument '" ~ arg ~ "'. " ~ dqc.hint(arg, allowed[:-1] | unique | list)) %}
   {% endfor %}
@@ -35,7 +37,9 @@
   {% do dqc.time_parts(args.filter) if args.filter %}
 
   {% set settled = {'args': args, 'metric': name, 'kind': kind, 'judge': judgement.judge} %}
-  {% if judgement.judge == 'limits' %}
+  {% if judgement.judge == 'schema' %}
+    {{ return(dict(settled, args=dict(args, partition='none', baseline=[]), limit=none)) }}
+  {% elif judgement.judge == 'limits' %}
     {% set limits = dqc.limits(args, kind) %}
     {{ return(dict(settled, limits=limits, limit=limits | map(attribute='text') | join(', ') | replace('expected ', ''))) }}
   {% endif %}
@@ -96,6 +100,9 @@
   {% endif %}
   {% if name == 'fairness' and args.setdefault('measure', 'statistical_parity') != 'statistical_parity' and 'label' not in args %}
     {% do dqc.fail(args.measure ~ ' needs label: the column that says what was true.') %}
+  {% endif %}
+  {% if 'types' in args and (args.types is string or args.types is not iterable or not args.types) %}
+    {% do dqc.fail('types must name columns, such as {id: bigint, note: text} or [id, note].') %}
   {% endif %}
   {% if name == 'expression' %}{% do dqc.time_parts(args.sql) %}{% endif %}
   {% if name == 'custom_sql' and (args.filter or args.where) and not modules.re.search('[$][{] *partition *[}]', args.sql) %}

@@ -104,6 +104,7 @@
   {% do details.append(args.sql | trim) if settled.metric == 'expression' %}
   {% set subject = about ~ (' (' ~ details | join('; ') ~ ')' if details else '') %}
   {% set claim = 'there is a row' if template == 'table_not_empty'
+      else subject ~ (' are as declared' if args.types else ' have not changed') if template == 'schema'
       else subject ~ (' is ' ~ settled.limit if settled.limits[0].good else ' is within limits: ' ~ settled.limit) if settled.limits
       else subject ~ ' is usual for its last ' ~ args.window ~ ' periods (' ~ settled.limit ~ ' standard deviations)' if template == 'anomaly'
       else subject ~ ' stays close to the baseline ' ~ args.baseline | join(', ') ~ ' (' ~ (args.method ~ ' ' if args.method else '') ~ settled.limit ~ ')' %}

@@ -81,6 +81,7 @@
     ['both', 'f1', {'column_name': 'id > 7', 'label': 'amount > 2'}, 0.8],
     ['integers against decimals', 'mean_absolute_error', {'column_name': 'id', 'label': 'amount'}, 4.80002],
     ['two groups', 'fairness', {'column_name': 'amount > 2', 'by': 'id', 'filter': 'amount is not null'}, 2 / 3],
+    ['the catalogue', 'schema', {'types': ['id']}, 10],
     ['two partitions in a scan', 'fluctuation', {'metric': 'sum', 'column_name': 'amount', 'baseline': '1d', 'red': '1%'}, 16.9999],
     ['a window of partitions', 'anomaly', {'window': 7}, 8],
     ['categories', 'distribution_drift', {'column_name': 'word', 'method': 'total_variation'}, 0.875],

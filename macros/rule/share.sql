@@ -48,7 +48,7 @@
 {# A metric that has a query of its own `rides` on a neighbour's where that answers it too. #}
 {% macro mark_riders(checks, clocks) %}
   {% set scanned, grouped = {}, [] %}
-  {% for check in checks if check.metric.name not in ('table_not_empty', 'custom_sql') %}
+  {% for check in checks if check.metric.name not in ('table_not_empty', 'custom_sql', 'schema') %}
     {% set metric = check.metric %}
     {% do scanned.update({check.scope.where: true}) %}
     {% do grouped.append((metric.columns, metric.filter)) if metric.name == 'group_row_count' and not metric.compared %}

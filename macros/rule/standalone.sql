@@ -19,6 +19,7 @@
 
 {% macro standalone_sql(check) %}
   {% set table, metric, scope = check.table, check.metric, check.scope %}
+  {% if check.judge == 'schema' %}{{ return('select * from ' ~ table.sql ~ ' where 1 = 0') }}{% endif %}
   {% if check.judge == 'drift' %}
     {{ return(dqc.distance_query(table, metric, scope, check.baselines[0].scopes or [scope])) }}
   {% endif %}

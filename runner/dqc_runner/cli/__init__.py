@@ -41,6 +41,7 @@ COMMANDS = {
     "add": ("bulk", "Add one rule to many tables or columns."),
     "import": ("bulk", "Add rules from a CSV or Excel sheet."),
     "export": ("bulk", "Write rules to a CSV or Excel sheet."),
+    "coverage": ("coverage", "List the tables and columns that no rule watches."),
     "suggest": ("bulk", "Propose rules from recent partitions."),
 }
 

@@ -45,7 +45,7 @@ def _check_date(opened: Session, judge: Judge, vigil: Vigil, patience: Patience,
         return opened.record(outcome, run_id, dag=dag, parsed_at=opened.dbt.parsed_at)
 
     try:
-        judge_selected(judge, dag, when, partial(vigil.found, dag, when, run_id), alone=patience.is_left)
+        judge_selected(judge, dag, when, partial(vigil.found, dag, when, run_id), patience.is_left, waivers)
     except BaseException:
         if when in judge.found and judge.found[when].results:
             run_id = new_run_id()  # so that what was stored early stays

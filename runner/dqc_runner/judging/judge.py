@@ -42,8 +42,8 @@ class Work:
     rules: Collection[Rule]
     builds: Set[str] = frozenset()  # unique_ids
     waived: Set[str] = frozenset()  # keys of the rules that hold nothing back
-    waivers: Waivers | None = None  # for audited models, which decide for themselves
-    to_build: Set[str] = frozenset()  # likewise: all that the run has yet to build
+    waivers: Waivers | None = None  # for audits and schema rules, which act on them inside dbt
+    to_build: Set[str] = frozenset()  # all that the run has yet to build
     later: Sequence[When] = ()  # dates that come along, for the rules that render alike on them
     on_breach: OnBreach | None = None  # called while dbt goes on
 
@@ -84,7 +84,12 @@ class Judge:
             )
             if cut_off:  # one rule may have cost its neighbours their session
                 self.progress.stage("trying again the rules that lost their connection")
-                self._invoke(manifest, Work(work.when, work.rules), set(), groups.apart(manifest, cut_off))
+                self._invoke(
+                    manifest,
+                    Work(work.when, work.rules, waivers=work.waivers),
+                    set(),
+                    groups.apart(manifest, cut_off),
+                )
         outside = [rule for rule in work.rules if not rule.node_id]
         faulty = [manifest.fault(rule.key) for rule in outside if rule.key in manifest.strays]
         for result in (*faulty, *indicators.judge(settings, self.config, outside, work.when)):
@@ -115,7 +120,7 @@ class Judge:
             "nodes": sorted(nodes),
             "groups": tests,
             "holding": [r.node_id for r in work.rules if r.strength == "strong" and r.key not in work.waived],
-            "waivers": _for_audits(manifest, work.waivers) if work.waivers else {},
+            "waivers": _for_macros(manifest, work.waivers) if work.waivers else {},
             "to_build": sorted(work.to_build),
             "hooks": manifest.hooks,
             "names": {key: manifest.rules_by_node[key].name for key in manifest.ours},
@@ -194,8 +199,8 @@ class Judge:
             self.progress.status(rule.name, "error" if "error" in verdicts else "fail" if fails else "warn")
 
 
-def _for_audits(manifest: Manifest, waivers: Waivers) -> dict[str, list[dict[str, Any]]]:
-    """Each test node's waivers, as macros/audit/judge.sql reads them."""
+def _for_macros(manifest: Manifest, waivers: Waivers) -> dict[str, list[dict[str, Any]]]:
+    """Each test node's waivers, as macros/rule/waivers.sql reads them."""
     return {
         node_id: [
             {

@@ -7,6 +7,7 @@ from collections.abc import Set
 from dqc_runner.dbt.invoke import Dbt
 from dqc_runner.dbt.manifest import Manifest
 from dqc_runner.errors import DqcError
+from dqc_runner.gate.waivers import Waivers
 from dqc_runner.judging.judge import Judge, OnBreach, Work
 from dqc_runner.model import Dag, Rule, When
 from dqc_runner.package import PACKAGE
@@ -39,7 +40,12 @@ def selected_builds(dbt: Dbt, manifest: Manifest, selected: Set[str]) -> set[str
 
 
 def judge_selected(
-    judge: Judge, dag: Dag, when: When, on_breach: OnBreach | None = None, alone: bool = False
+    judge: Judge,
+    dag: Dag,
+    when: When,
+    on_breach: OnBreach | None = None,
+    alone: bool = False,
+    waivers: Waivers | None = None,
 ) -> None:
     """Unless it goes `alone`, later dates of the range are judged along with this one, and then not again."""
     dbt, settings = judge.dbt, judge.dbt.settings
@@ -56,7 +62,7 @@ def judge_selected(
         judge.progress.stage("checking")
         at = whens.index(when)
         later = [] if alone else whens[at + 1 : at - at % _DATES_TOGETHER + _DATES_TOGETHER]
-        found = judge(Work(when, left, later=later, on_breach=on_breach))
+        found = judge(Work(when, left, waivers=waivers, later=later, on_breach=on_breach))
         if missing := [rule.name for rule in left if rule.key not in found.results]:
             causes = [attempt.error for attempt in found.attempts.values() if attempt.error]
             raise DqcError(" ".join([f"dbt did not run {', '.join(missing[:5])}.", *causes[-1:]]))

@@ -1,0 +1,3 @@
+{% test schema(model, types=none) %}
+  {{- dqc.rule('schema', dict(kwargs, types=types)) -}}
+{% endtest %}
