@@ -90,7 +90,7 @@ def test_a_table_or_an_incremental_model_moves_over_by_its_config(project):
     assert aside(project) == set()
 
     for name, (_, sql, config) in shapes.items():
-        model(project, name, sql, [], **config)
+        model(project, name, sql, [], **config | {"dqc": config.get("dqc", {}) | {"allow_empty": True}})
     load(project, 2, amounts=())
     build(project, 2).expect(0)
     assert [days(project, name) for name in shapes] == [{1: [1, 1, 1]}] * 3 + [{}]
@@ -166,6 +166,7 @@ def test_other_rules_and_ordinary_tests_see_the_table_as_it_will_be(project):
         "t_values": [{"accepted_values": {"column_name": "version", "values": [1], "quote": False}}],
         "t_parents": [{"relationships": known}],
         "t_singular": [],
+        "r_named": [rule("dqc.expression", sql="r_named.version = 1")],
         "r_whole": [rule("dqc.duplicate_count", column_name="amount", partition="none")],
         "r_custom": [rule("dqc.custom_sql", sql="select count(*) from ${table} t", expect="< 6")],
         "r_parents": [rule("dqc.relationship", **known)],
@@ -177,7 +178,8 @@ def test_other_rules_and_ordinary_tests_see_the_table_as_it_will_be(project):
     for name, tests in cases.items():
         model(project, name, tests=tests)
     project.write(
-        "tests/old.sql", "select * from {{ ref('t_singular') }} where version > {{ var('most', 1) }}"
+        "tests/old.sql",
+        "select * from {{ ref('t_singular') }} where t_singular.version > {{ var('most', 1) }}",
     )
     load(project, 1)
     load(project, 2, version=2)
@@ -278,7 +280,7 @@ def test_hours_lookback_waivers_and_what_is_refused(project):
     assert project.warehouse.execute("select count(*) from hourly") == [(6,)]
     assert (days(project, "waived"), days(project, "marked")) == ({1: [1, 1, 1]}, {1: [2, 2, 2]})
     assert project.warehouse.execute("select * from no_date") == [(120,)]
-    assert "has unique_key and no partition" in said(run, "keyed")
+    assert "no partition, and it has unique_key" in said(run, "keyed")
     assert "a pre-hook changes the published rows" in said(run, "hooked")
     assert "dqc.is_published()" in said(run, "carried")
 
@@ -294,3 +296,34 @@ def test_hours_lookback_waivers_and_what_is_refused(project):
     assert "3 NULLs" in build(project, 2, "-s", "by_var", "changed").expect(1).stdout
     assert sorted(days(project, "by_var")) == [1, 2]
     assert aside(project) == kept != set()
+
+
+@every_engine("mariadb")
+def test_habits_of_an_incremental_model_lose_and_double_no_row(project):
+    start(project)
+    project.hive_shims()
+    text = "char" if project.warehouse.family in ("mysql", "mariadb") else "varchar"
+    on_day = SELECT.replace("dt from", "dt as order_date from") + f" where {DAY}"
+    word = f"select cast('{{}}' as {text}({{}})) as word, o.* from ({{}}) o"
+    model(project, "appended", on_day, [], materialized="incremental")
+    model(project, "kept", tests=[])
+    upsert = {"unique_key": "amount", "incremental_strategy": "merge"}
+    model(project, "upserted", SELECT.replace("amount", "version as amount"), **upsert)
+    model(project, "worded", word.format("new", 3, SELECT))
+    load(project, 1)
+    load(project, 2, version=2)
+    for day in (1, 2):
+        build(project, day).expect(0)
+
+    model(project, "appended", on_day, [])
+    model(project, "kept", f"{SELECT} where dt < '20240503'", [])
+    model(project, "worded", word.format("delivered", 9, SELECT))
+    load(project, 3)
+    run = build(project, 3).expect(1)
+
+    assert "only the newest day of order_date" in said(run, "appended")
+    assert "no rows in dt=20240503" in said(run, "kept")
+    assert "also in another partition" in said(run, "upserted")
+    assert (
+        sorted(project.warehouse.execute("select word from worded")) == [("delivered",)] * 3 + [("new",)] * 6
+    )

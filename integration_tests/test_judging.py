@@ -10,7 +10,7 @@ from harness.shop import DAY, JSON, full_parses, invocations, landed, models, pr
 from rules.support import results
 
 SPAN = ("--bizdate", "20240501..20240503", "--keep-going")
-LINES = pytest.mark.targets("duckdb")
+LINES = pytest.mark.targets("duckdb", slow=["duckdb-1.12"])
 
 
 def by_date(run):

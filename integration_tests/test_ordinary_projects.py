@@ -11,7 +11,7 @@ from rules.support import results
 from standins import Webhook
 
 pytestmark = pytest.mark.targets("duckdb-1.11")
-LINES = pytest.mark.targets("duckdb")
+LINES = pytest.mark.targets("duckdb", slow=["duckdb-1.12"])
 NEWEST = pytest.mark.targets("duckdb-1.12")
 PARTITION = "dt=$[yyyymmdd-1]"
 ON_THE_DAY = {"bizdate": 20240501}

@@ -98,3 +98,38 @@ def test_a_table_is_ready_once_it_is_built_from_the_dates_rows(project):
     project.dqc("run", *DAY, "-s", "daily").expect(0)
     assert reasons(project, "total") == {("total", "stale")}
     assert project.dqc("ready", "daily", "total", *DAY, *JSON).expect(1).json["blocked"] == ["total"]
+
+
+@pytest.mark.targets("postgres")
+def test_lookback_days_other_tables_of_tests_and_views_that_are_dropped(project):
+    start(project)
+    parents = {"relationships": {"column_name": "amount", "to": "ref('z_known')", "field": "amount"}}
+    model(
+        project,
+        "daily",
+        tests=[parents, rule("dqc.value_range", column_name="id", max=202)],
+        dqc={"lookback": 1},
+    )
+    project.write("seeds/z_known.csv", "amount\n10\n20\n30\n")
+    project.write("models/board.sql", "select * from {{ ref('daily') }}")
+    for name in ("a", "b"):  # each test waits for a table that the other holds back
+        project.write(
+            f"models/{name}.sql", "{{ config(materialized='table') }} select id from {{ ref('daily') }}"
+        )
+        project.write(
+            f"tests/{name}_is_whole.sql",
+            f"select id from {{{{ ref('daily') }}}} except table {{{{ ref('{name}') }}}}",
+        )
+    load(project, 1, amounts=(10, 99))
+    project.dqc("run", *DAY).expect(1)
+    assert "daily" not in project.warehouse.tables()
+
+    load(project, 1)
+    load(project, 2)
+    project.dqc("run", "--bizdate", "20240501..20240502").expect(0)
+    assert reasons(project, "board") == reasons(project, "board", day="20240502") == set()
+
+    project.write("models/daily.sql", SELECT.replace("dt from", "dt, 1 as extra from"))
+    project.dqc("run", *NEXT_DAY, "--full-refresh", "-s", "daily")
+    assert "board" not in project.warehouse.tables()
+    assert ("board", "stale") in reasons(project, "board", day="20240502")

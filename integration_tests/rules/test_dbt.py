@@ -7,7 +7,7 @@ import pytest
 
 from rules.support import VARS, case, declare, dt, results
 
-LINES = pytest.mark.targets("duckdb")
+LINES = pytest.mark.targets("duckdb", slow=["duckdb-1.12"])
 DUCKDB = pytest.mark.targets("duckdb-1.11")
 ORDERS = f"select 1 as id, '{dt()}' as dt union all select 1, '{dt()}' union all select 2, '{dt(1)}'"
 

@@ -29,7 +29,6 @@
   {% do dqc.drop_aside(audit, 'view') %}
   {% do dqc.fit_columns(audit) %}
   {% do audit.update(where='1 = 0' if audit.is_empty_run and not audit.is_refresh else none) %}
-  {% do dqc.refuse_lost_rows(audit) if is_whole and audit.old and not (audit.is_refresh or audit.is_empty_run) %}
 {% endmacro %}
 
 
@@ -43,7 +42,7 @@
     {{ return(layout) }}
   {% endif %}
   {% set named = {} %}
-  {% for rule in dqc.rules().by_table.get(table.id, []) if 'partition' in rule.args %}
+  {% for rule in dqc.rules().by_table.get(table.id, []) if 'partition' in rule.args and rule.strength != 'info' %}
     {% set own, dated = dqc.layout(dqc.rendered(rule.args.partition)), [] %}
     {% for level in own.levels if '$' in level[1] %}{% do dated.append(level | join('=')) %}{% endfor %}
     {% do named.update({dated | join('/') or own.text: true}) if own.anchor or '{{' in rule.args.partition | string %}
@@ -52,29 +51,6 @@
     {% do dqc.fail('its rules name different partitions. Say in meta.dqc.partition which one a build replaces.') %}
   {% endif %}
   {{ return(dqc.layout(named | first if named else none)) }}
-{% endmacro %}
-
-
-{# A model that was incremental may select only new rows, and those must not replace the whole table. #}
-{% macro refuse_lost_rows(audit) %}
-  {% if audit.meta.get('partition') is not none %}{{ return(none) }}{% endif %}
-  {% set signs = [] %}
-  {% for name in ('unique_key', 'incremental_strategy') if config.get(name) %}{% do signs.append(name) %}{% endfor %}
-  {% set is_safe = not signs %}
-  {% if 'is_incremental' in model.raw_code %}
-    {% do signs.append('is_incremental()') %}
-    {% set is_safe = dqc.count_rows(audit.build) >= dqc.count_rows(audit.target) %}
-  {% endif %}
-  {% if not is_safe %}
-    {% do dqc.fail('it has ' ~ signs[0] ~ ' and no partition, so replacing the whole table could lose rows.'
-                   ~ ' Set meta.dqc.partition: like dt=$[yyyymmdd-1], or to none if each build holds every row.') %}
-  {% endif %}
-{% endmacro %}
-
-
-{% macro count_rows(relation) %}
-  {% do dqc.before_scan() %}
-  {{ return(dqc.fetch('select count(*) as dqc_rows from ' ~ relation)[0][0] | int) }}
 {% endmacro %}
 
 

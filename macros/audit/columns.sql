@@ -53,12 +53,12 @@
                    ~ mode ~ '. Set it to append_new_columns or sync_all_columns, or run with --full-refresh.') %}
   {% endif %}
   {% set is_sync, columns, new = mode == 'sync_all_columns' and not audit.is_empty_run, [], dqc.by_name(built) %}
-  {% set retyped = dqc.by_name(changes.retyped if is_sync else []) %}
+  {% set retyped = dqc.by_name(changes.retyped if is_sync else dqc.outgrown(audit, changes.retyped)) %}
   {% for column in audit.old if not (is_sync and column in changes.dropped) %}
     {% do columns.append((column[0], retyped.get(column[0] | lower, column)[1])) %}
   {% endfor %}
   {% do audit.update(columns=columns + ([] if mode == 'ignore' else changes.added)) %}
-  {% if not is_sync and (changes.retyped or changes.dropped) %}
+  {% if not is_sync and (changes.retyped | length > retyped | length or changes.dropped) %}
     {% set fitted, cells = dqc.aside(audit, '_fit'), [] %}
     {% for name, _ in audit.columns %}
       {% do cells.append(dqc.quoted(new[name | lower][0]) if name | lower in new else 'null') %}
@@ -68,6 +68,20 @@
     {% do dqc.drop(audit, audit.build) %}
     {% do audit.update(build=fitted, built=audit.columns, unselected=changes.dropped) %}
   {% endif %}
+{% endmacro %}
+
+
+{# Those of the build's columns whose text is too long for the published table. It widens for them, as dbt's would. #}
+{% macro outgrown(audit, columns) %}
+  {% set found, old = [], dqc.by_name(audit.old) %}
+  {% for name, type in columns %}
+    {% set was, now = dqc.width_of(old[name | lower][1]), dqc.width_of(type) %}
+    {% if was[0].startswith('text') and now[0].startswith('text') and was[1] < now[1] %}
+      {% set too_long = '%s > %d' % (dqc.dialect().length % dqc.quoted(name), was[1]) %}
+      {% do found.append((name, type)) if dqc.fetch('select 1 as found from %s where %s limit 1' % (audit.build, too_long)) %}
+    {% endif %}
+  {% endfor %}
+  {{ return(found) }}
 {% endmacro %}
 
 

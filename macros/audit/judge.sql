@@ -4,6 +4,7 @@
 {% macro judge_build(audit) %}
   {% set table = dqc.audited_table(audit) %}
   {% set clocks, own_ref = dqc.dates_in_build(audit, table), context.ref %}
+  {% do dqc.refuse_losses(audit, table) %}
   {% do context.update(dqc_audit=audit, ref=dqc.audit_ref) %}
   {% set rules, breaches = [], [] %}
   {% for rule in dqc.rules().by_table.get(table.id, []) if 'table_size' not in (rule.template, rule.args.metric) %}
@@ -13,7 +14,7 @@
   {% do dqc.share_scans(table.id, rules, clocks) if rules %}
 
   {% for rule in rules %}
-    {% set report = dqc.audit_report(rule, clocks) %}
+    {% set report = dqc.audit_report(audit, rule, clocks) %}
     {% do audit.reports.update({rule.node.unique_id: report}) %}
     {% do audit.final.append(rule.node.unique_id) if rule.order == 'before' and 'error' not in report %}
     {% for result in (dqc.unwaived(rule, report, table.name) if rule.strength == 'strong' else []) %}
@@ -37,7 +38,10 @@
     {% do columns.update({name: type}) %}
   {% endfor %}
   {% do table.update(relation=audit.target, declared=node.columns, columns=columns, audit=audit) %}
-  {% do audit.update(table=table) %}
+  {% set arguments = dqc.rules().by_table.get(table.id, []) | map(attribute='args') | list | string %}
+  {# A rule's own SQL may put the table's name before a column. #}
+  {% set is_named = (audit.target.identifier ~ '.') | lower in arguments | lower %}
+  {% do audit.update(table=table, alias=' ' ~ dqc.quoted(audit.target.identifier) if is_named else '') %}
   {{ return(table) }}
 {% endmacro %}
 
@@ -97,18 +101,22 @@
 {% endmacro %}
 
 
-{# The rule's report for the run's date. A breach on another date of the build stands in it as `elsewhere`. #}
-{% macro audit_report(rule, clocks) %}
-  {% set report = dqc.guarded_report(rule, clocks[0]) %}
-  {% for clock in (clocks[1:] if report.grain and rule.strength == 'strong' else []) if 'elsewhere' not in report %}
-    {% set breaches = dqc.unwaived(rule, dqc.guarded_report(rule, clock), context.dqc_audit.node.name) %}
-    {% for result in breaches if not result.empty and 'elsewhere' not in report %}
-      {% set message = 'in %s, which this build also writes: %s' % (result.partition or clock.bizdate, result.message) %}
-      {% do report.update(elsewhere=dict(report.results[0], verdict=result.verdict, message=message, query=result.query,
-                                         value=result.value, baselines=[], bands={}, empty=false)) %}
-    {% endfor %}
+{# The rule's report for the run's date. A breach on another date of the build takes the place of a pass.
+   The other dates of a lookback that passed are in `earlier`, so that they need no new check. #}
+{% macro audit_report(audit, rule, clocks) %}
+  {% set report, breaches, earlier = dqc.guarded_report(rule, clocks[0]), [], [] %}
+  {% for clock in (clocks[1:] if report.grain and rule.strength == 'strong' else []) %}
+    {% set other = dqc.guarded_report(rule, clock) %}
+    {% set verdicts = other.results | map(attribute='verdict') | list %}
+    {% do breaches.extend(dqc.unwaived(rule, other, audit.node.name) | rejectattr('empty')) %}
+    {% do earlier.append(other) if not audit.is_refresh and 'red' not in verdicts and 'error' not in verdicts %}
   {% endfor %}
-  {{ return(report) }}
+  {% for breach in breaches[:1] if not dqc.unwaived(rule, report, audit.node.name) %}
+    {% set message = 'in %s, which this build also writes: %s' % (breach.partition or 'another date', breach.message) %}
+    {% do report.results[0].update(verdict=breach.verdict, message=message, query=breach.query, value=breach.value,
+                                   baselines=[], bands={}, empty=false) %}
+  {% endfor %}
+  {{ return(dict(report, earlier=earlier) if earlier else report) }}
 {% endmacro %}
 
 

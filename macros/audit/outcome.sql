@@ -16,9 +16,6 @@
                               % (breach.rule.id, audit.node.name)) %}
   {% endfor %}
   {% do audit.update(state='rejected', message=message ~ audit.get('advice', '')) %}
-  {% for report in audit.reports.values() if 'elsewhere' in report %}
-    {% do report.update(results=[report.elsewhere] + report.results[1:]) if report.results[0].verdict != 'red' %}
-  {% endfor %}
   {% do log('dqc_rejected ' ~ tojson(dqc.audit_summary(audit)), info=true) if dqc_runner is defined %}
   {% do dqc.fail(([audit.message] + lines) | join('\n')) %}
 {% endmacro %}
@@ -29,8 +26,7 @@
   {% set kept, target = {}, audit.target.render() %}
   {% for id in audit.final %}
     {% set report = kept.setdefault(id, audit.reports[id]) %}
-    {% do report.pop('elsewhere', none) %}
-    {% for result in report.results if result.query %}
+    {% for result in (report.earlier or []) | sum(attribute='results', start=report.results) if result.query %}
       {% do result.update(query=result.query.replace((audit.view or target) | string, target)) %}
       {% do result.update(query=result.query.replace(audit.build.render(), target)) %}
     {% endfor %}
@@ -44,6 +40,7 @@
   {{ return({'model': audit.node.unique_id, 'state': audit.state, 'message': audit.get('message'),
              'build': audit.build.render() if audit.build else none,
              'by_partition': audit.is_whole is false and audit.layout.anchor is not none,
+             'is_new': audit.is_new,
              'keeps_rows': audit.where == '1 = 0',
              'reports': audit.reports if audit.state == 'rejected' else audit.get('handed_over', {})}) }}
 {% endmacro %}

@@ -3,8 +3,7 @@
 {# Runs each test that can fail the build, and returns the breaches. #}
 {% macro audit_tests(audit) %}
   {% set id, clock, breaches = audit.node.unique_id, dqc.run_clock(), [] %}
-  {% for test in dqc.ordinary_tests().get(id, []) if (test.get('attached_node') == id or not test.get('test_metadata'))
-      and dqc.order_of_others(audit, test) == 'before' and not dqc.reads_ephemeral(test) %}
+  {% for test in dqc.ordinary_tests().get(id, []) if dqc.takes_part(audit, test) %}
     {% set found, rule = {}, {'id': test.name, 'node': test} %}
     {% do dqc.blame(test.name) %}
     {% call dqc.attempt_with_words(found) %}{% do found.update(dqc.run_test(audit, test)) %}{% endcall %}
@@ -29,16 +28,30 @@
 {% endmacro %}
 
 
-{% macro reads_ephemeral(test) %}
+{% macro takes_part(audit, test) %}
+  {% if test.get('test_metadata') and test.get('attached_node') != audit.node.unique_id %}{{ return(false) }}{% endif %}
+  {% set order, why = dqc.order_of_others(audit, test), [] %}
   {% for id in test.depends_on.nodes if id in graph.nodes and graph.nodes[id].config.materialized == 'ephemeral' %}
-    {{ return(true) }}
+    {% do why.append('it reads an ephemeral model') %}
   {% endfor %}
-  {{ return(false) }}
+  {% do why.append("it reads a table that dbt may build later. Add '-- depends_on:' with its ref") if order == 'any' %}
+  {% do log('dqc: %s runs only after %s is published: %s.' % (test.name, audit.node.name, why[0]), info=true) if why %}
+  {{ return(order == 'before' and not why) }}
+{% endmacro %}
+
+
+{# A test may put the table's name before a column. Unless it also has that name as an alias, the name is changed. #}
+{% macro requalified(audit, sql) %}
+  {% set name = '(?i)(?<![\\w."`\'])["`]?' ~ modules.re.escape(audit.target.identifier) ~ '["`]?' %}
+  {% if modules.re.search(name ~ '(?![\\w."`])', sql) or audit.target.identifier in (audit.target.schema, audit.target.database) %}
+    {{ return(sql) }}
+  {% endif %}
+  {{ return(modules.re.sub(name ~ '[.]', dqc.audited_rows(audit, []).identifier ~ '.', sql)) }}
 {% endmacro %}
 
 
 {% macro run_test(audit, test) %}
-  {% set sql, settings = dqc.compile_test(audit, test) | trim, test.config %}
+  {% set sql, settings = dqc.requalified(audit, dqc.compile_test(audit, test) | trim), test.config %}
   {% do dqc.before_scan(audit.table) %}
   {% set counted = get_test_sql(sql ~ '\n', settings.fail_calc, settings.warn_if, settings.error_if, settings.limit) %}
   {% set failures, warns, fails = dqc.fetch(counted)[0] | map('string') | map('lower') %}

@@ -53,7 +53,7 @@
 
 {% macro judged(rule, clock) %}
   {% set audited = dqc.memo('audited').get(rule.node.unique_id) %}
-  {% if audited %}{{ return(audited) }}{% endif %}
+  {% if audited %}{{ return(dict(audited, earlier=none)) }}{% endif %}
   {% set checks, results = dqc.checks(rule, clock), [] %}
   {% do dqc.observe(checks[0].table, checks[0].metric, checks | map(attribute='scope') | list) if checks | length > 1 %}
   {% for check in checks %}{% do results.append(dqc.result(check)) %}{% endfor %}

@@ -4,8 +4,7 @@
   {% set names = names.split(',') | map('trim') | list if names is string else names %}
   {% if rule.id in names or table_name in names %}{{ return([]) }}{% endif %}
   {% set waivers = dqc_runner.job.waivers.get(rule.node.unique_id, []) if dqc_runner is defined else [] %}
-  {% for result in report.results + ([report.elsewhere] if 'elsewhere' in report else [])
-      if result.verdict in ('red', 'error') %}
+  {% for result in report.results if result.verdict in ('red', 'error') %}
     {% set day = (result.period[:10] if report.grain == 'hour' else report.bizdate) or '' %}
     {% set covering = [] %}
     {% for waiver in waivers if waiver.partition in (none, result.partition) and (result.empty or not waiver.only_empty) %}

@@ -32,7 +32,8 @@
 
 {# What follows `from` in a query of these scopes; with no scopes, of any rows. #}
 {% macro rows_of(table, scopes) %}
-  {{ return(dqc.audited_rows(table.audit, scopes).render() if 'audit' in table else table.sql) }}
+  {% if 'audit' not in table %}{{ return(table.sql) }}{% endif %}
+  {{ return(dqc.audited_rows(table.audit, scopes) ~ (table.audit.alias if scopes else '')) }}
 {% endmacro %}
 
 

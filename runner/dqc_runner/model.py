@@ -43,6 +43,7 @@ class Table:
     materialized: str = ""
     adds_rows: bool = False  # a build may leave other dates as they were
     definition: str = ""  # of a view or seed, which a build changes only if this or its SQL has changed
+    is_bound: bool = False  # a view that the engine drops with a parent that is made anew
     home: str = ""  # a mark of its first known relation; see places.py
     place: str = ""  # a mark of its relation now, if that is another
 
@@ -111,6 +112,7 @@ class Result:
     bad_rows: tuple[tuple[str, ...], ...] = ()  # a header and rows, for subscribers who ask; never stored
     warm_up: int = 0  # if unjudged: the periods that a new rule needs for a baseline; never stored
     cyctime: datetime | None = None  # where a whole day is checked at once: this hour's scheduled time
+    day: date | None = None  # where a build also judged an earlier date: that date
     checked_at: datetime | None = None  # UTC, naive; None: when it is stored
 
 

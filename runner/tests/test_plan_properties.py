@@ -37,6 +37,15 @@ def waits_on(dag, model, rule):
     return rule.strength == "strong" and is_above(dag, rule.table_id, model) and not feeds_it
 
 
+def is_knot(dag, rule, model):
+    """Two rules that each read several tables may wait for each other. What they read is then built first."""
+    others = [
+        r for r in dag.rules.values() if r is not rule and r.strength == "strong" and len(r.parents) > 1
+    ]
+    read = (parent for other in others for parent in other.parents)
+    return len(rule.parents) > 1 and any(model == key or is_above(dag, model, key) for key in read)
+
+
 @quick
 @given(dag=dags(), data=st.data())
 def test_a_run_builds_all_that_it_may_and_nothing_too_early(dag, data):
@@ -63,7 +72,8 @@ def test_a_run_builds_all_that_it_may_and_nothing_too_early(dag, data):
             ):
                 stopped.add(name)
                 continue
-            assert all(r.key in judged - bad for r in dag.rules.values() if waits_on(dag, name, r))
+            early = [r for r in dag.rules.values() if waits_on(dag, name, r) and r.key not in judged - bad]
+            assert all(is_knot(dag, rule, name) and rule.key not in judged for rule in early)
             built.add(name)
             stopped |= {name} & bad
 

@@ -36,6 +36,7 @@ _NO_JOB: Vars = {
     "holding": [],
     "waivers": {},
     "to_build": [],
+    "order": {},
     "hooks": [],
     "names": {},
     "dates": [],

@@ -100,7 +100,7 @@ def read_manifest(path: Path, project: Project, known: Dag | None = None) -> Man
     with expecting_shape(path, "manifest.json"):
         nodes = {**raw["nodes"], **raw["sources"], **(raw.get("unit_tests") or {})}
         tables = {
-            node_id: _table(node, nodes, metas.of(node))
+            node_id: _table(node, nodes, metas.of(node), raw["metadata"].get("adapter_type"))
             for node_id, node in nodes.items()
             if node["resource_type"] in _TABLE_KINDS and node["package_name"] != PACKAGE
         }
@@ -170,7 +170,7 @@ def _exposure(node: Node, raw: Mapping[str, Any], nodes: Mapping[str, Node]) -> 
     )
 
 
-def _table(node: Node, nodes: Mapping[str, Node], meta: Mapping[str, Any]) -> Table:
+def _table(node: Node, nodes: Mapping[str, Node], meta: Mapping[str, Any], adapter: str | None) -> Table:
     if not re.fullmatch("[0-9]{1,3}", str(meta.get("lookback", 0))):
         raise DqcError(f"meta.dqc.lookback of {node['name']} must be a number of days, from 0 to 999.")
     version, materialized = node.get("version"), node["config"].get("materialized") or ""
@@ -186,6 +186,7 @@ def _table(node: Node, nodes: Mapping[str, Node], meta: Mapping[str, Any]) -> Ta
         materialized=materialized,
         adds_rows=materialized in ("incremental", AUDITED) and not node["config"].get("full_refresh"),
         definition=digest(node.get("checksum"), node["config"].get("column_types")) if is_fixed else "",
+        is_bound=materialized == "view" and adapter == "postgres",
         home=digest(
             [without_dates(str(each.get("relation_name"))) for each in (node, *_inlined([node], nodes))]
         )[:8],

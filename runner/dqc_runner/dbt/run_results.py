@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timezone
+from datetime import date, datetime, timezone
 from itertools import chain
 from typing import Any
 
@@ -34,6 +34,7 @@ class Attempt:
     is_rejected: bool = False  # by its audit
     is_untouched: bool = False  # an audited build that left the published rows alone
     by_partition: bool = False  # an audited build that replaces only its date
+    is_new: bool = False  # an audited build that made the table anew
 
 
 @dataclass
@@ -82,12 +83,19 @@ def _read_audit(audit: Row, attempt: Attempt, manifest: Manifest, run: RunResult
             ]
             run.skipped.discard(node_id)
             run.seen |= _dates(report)
+        if rule and not is_rejected:
+            for other in report.get("earlier", ()):
+                day = date.fromisoformat(other["bizdate"])
+                run.results[rule.key] += (
+                    replace(r, day=day) for r in _results(rule, other, attempt.ended_at)
+                )
     return replace(
         attempt,
         error=audit["message"] if is_rejected else attempt.error,
         is_rejected=is_rejected,
         is_untouched=audit["state"] in ("building", "rejected") or audit["keeps_rows"],
         by_partition=audit["by_partition"],
+        is_new=audit["is_new"],
     )
 
 

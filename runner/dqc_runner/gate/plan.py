@@ -6,11 +6,12 @@ a rule holds back waits for the next invocation. Most runs have no such rule, an
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dqc_runner.gate.graph import Graph
-from dqc_runner.model import UNIT_TEST, Rule
+from dqc_runner.model import AUDITED, UNIT_TEST, Rule
 
 
 @dataclass(frozen=True)
@@ -67,23 +68,44 @@ def unreachable(
 
 def next_wave(graph: Graph, tables: Set[str], rules: Collection[Rule], waived: Set[str]) -> Wave:
     """As much of what is left as may go into one invocation."""
+    wave = _wave(graph, tables, rules, waived, frozenset())
+    if wave.tables or wave.rules:
+        return wave
+    # Rules that each read what another holds back. As in `dbt build`, what they read is built first.
+    knot = [rule for rule in rules if _holds(rule, waived) and len(rule.parents) > 1]
+    read = {key for rule in knot for key in rule.parents}
+    wave = _wave(graph, tables, rules, waived, read | graph.above(read))
+    return wave if wave.tables or wave.rules else Wave(frozenset(), tuple(knot))
+
+
+def _wave(graph: Graph, tables: Set[str], rules: Collection[Rule], waived: Set[str], free: Set[str]) -> Wave:
+    """`free` tables wait for no rule that reads several."""
     waiting: set[str] = set()
     for rule in rules:
         if _holds(rule, waived) and (rule.node_id is None or len(rule.parents) > 1):
             behind = graph.behind([rule]) & tables
             if behind and rule.node_id:
                 first, *others = (graph.below([parent]) for parent in rule.parents)
-                behind -= first.intersection(*others)
+                behind -= first.intersection(*others) | free
             waiting |= behind
     waiting = (waiting | graph.below(waiting)) & tables
     ready = tuple(
         rule for rule in rules if (waiting if rule.node_id else tables).isdisjoint(graph.reads(rule))
     )
-    wave = Wave(frozenset(tables - waiting), ready)
-    if wave.tables or wave.rules:
-        return wave
-    # Rules that each read what another holds back. Judging them on the tables as they are ends the knot.
-    return Wave(frozenset(), tuple(rule for rule in rules if _holds(rule, waived) and len(rule.parents) > 1))
+    return Wave(frozenset(tables - waiting), ready)
+
+
+def audit_order(graph: Graph, tables: Set[str], rules: Iterable[Rule]) -> dict[str, list[str]]:
+    """For each audited model, the other tables that its strong rules read and that can be built before it."""
+    known, order = dict(graph.tables), defaultdict(list)
+    for rule in (rule for rule in rules if rule.strength == "strong" and len(rule.parents) > 1):
+        for key in (key for key in rule.guards if key in tables and known[key].materialized == AUDITED):
+            for other in sorted(graph.reads(rule) & tables - {key}):
+                now = Graph(known)
+                if key not in now.above([other]) and other not in now.above([key]):
+                    known[key] = replace(known[key], parents=(*known[key].parents, other))
+                    order[key].append(other)
+    return dict(order)
 
 
 def _holds(rule: Rule, waived: Set[str]) -> bool:

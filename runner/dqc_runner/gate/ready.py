@@ -58,7 +58,8 @@ class _Builds:
             elif is_named and table.id not in self.guarded and self.graph.is_built(table.id):
                 yield Hold("unbuilt", "dqc has not seen it built", None, table.id)
         elif table.materialized == "view" or table.kind == "seed":
-            return
+            if table.is_bound and (newer := self._made_anew(table, history[-1])):
+                yield Hold("stale", f"it was dropped when {newer[0]} was made anew", None, table.id)
         elif own := self._holding_the_date(table, history):
             if newer := self._newer_parents(table, own[-1]):
                 yield Hold("stale", f"it was built before {newer[0]} was built again", None, table.id)
@@ -96,6 +97,19 @@ class _Builds:
                 b.changed_at for b in self.built.get(key, ()) if b.is_dated and self._is_for_the_date(b)
             )
         return all(at <= build.changed_at for at in arrivals)
+
+    def _made_anew(self, view: Table, own: Build) -> list[str]:
+        """The tables under a view that dbt has dropped and created since, as it does on a full refresh."""
+        return sorted(
+            self.graph.tables[key].name
+            for key in self.graph.shown_by(view.id)
+            for build in self.built.get(key, ())
+            if build.changed_at > own.changed_at
+            and (kind := (build.definition or "").partition(" ")[0])
+            and (
+                kind in ("table", "view") or (kind == "incremental" and build.is_dated and not build.bizdate)
+            )
+        )
 
     def _newer_parents(self, table: Table, own: Build) -> list[str]:
         parents = {key for parent in table.parents for key in self.graph.shown_by(parent)}

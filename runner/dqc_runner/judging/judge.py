@@ -18,6 +18,8 @@ from dqc_runner.dbt.manifest import Manifest
 from dqc_runner.dbt.run_results import RunResults, read_run_results
 from dqc_runner.dbt.worker import Event
 from dqc_runner.errors import DqcError
+from dqc_runner.gate.graph import Graph
+from dqc_runner.gate.plan import audit_order
 from dqc_runner.gate.waivers import Waivers
 from dqc_runner.judging import indicators
 from dqc_runner.judging.batches import batch_window
@@ -122,6 +124,7 @@ class Judge:
             "holding": [r.node_id for r in work.rules if r.strength == "strong" and r.key not in work.waived],
             "waivers": _for_macros(manifest, work.waivers) if work.waivers else {},
             "to_build": sorted(work.to_build),
+            "order": audit_order(Graph(manifest.dag.tables), work.builds, manifest.rules_by_node.values()),
             "hooks": manifest.hooks,
             "names": {key: manifest.rules_by_node[key].name for key in manifest.ours},
             "dates": [as_vars(when) for when in whens] if later else [],

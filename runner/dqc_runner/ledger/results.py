@@ -29,7 +29,7 @@ class StoredResult:
 
 def filing_day(result: Result, bizdate: date | None) -> date | None:
     """An hour belongs to its own day, though the run that checks it has the day before as its bizdate."""
-    return result.period.date() if result.grain == "hour" and result.period else bizdate
+    return result.period.date() if result.grain == "hour" and result.period else result.day or bizdate
 
 
 def store_results(connection: Connection, outcome: Outcome, run_id: str) -> list[Result]:

@@ -59,7 +59,8 @@ class Builds:
                     builds.append(build._replace(rewrote="none", is_dated=is_dated, place=table.place))
                     continue
                 if table.materialized == AUDITED:
-                    table = replace(table, adds_rows=attempt.by_partition)
+                    kind = "table" if attempt.is_new and not attempt.by_partition else AUDITED
+                    table = replace(table, adds_rows=attempt.by_partition, materialized=kind)
                 builds += self._filed(table, build, digest(attempt.sql), is_dated)
         return builds
 

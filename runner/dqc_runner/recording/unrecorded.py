@@ -14,7 +14,7 @@ from dqc_runner.errors import DqcError
 from dqc_runner.ledger.records import Build
 from dqc_runner.model import Dag, Exposure, FailedBuild, Outcome, Result, Rule, Table, utc_now
 
-_DAYS = ("bizdate",)
+_DAYS = ("bizdate", "day")
 _MOMENTS = ("cyctime", "period", "checked_at", "changed_at", "parsed_at")
 _SETS = ("waived", "built")
 

@@ -73,7 +73,9 @@ def prepare(parsed: Any, job: dict[str, Any]) -> Any:
         key: _group_node(key, [parsed.nodes[rule] for rule in rules]) for key, rules in job["groups"].items()
     }
     manifest.nodes.update(groups)
-    flat = {key: node.to_dict(omit_none=False) for key, node in groups.items()}
+    for key, others in job["order"].items():  # an audit reads these, so dbt must build them first
+        manifest.nodes[key].depends_on.nodes += others
+    flat = {key: manifest.nodes[key].to_dict(omit_none=False) for key in (*groups, *job["order"])}
     manifest.flat_graph = {**parsed.flat_graph, "nodes": {**parsed.flat_graph["nodes"], **flat}}
     manifest.build_flat_graph = lambda: None  # deferral would rebuild `graph` without the rules
     manifest.write = lambda path: None  # the runner publishes the whole one
