@@ -199,7 +199,12 @@ def test_the_rules_judge_values_as_the_published_table_will_hold_them(project):
     shape = {"id": "bigint", "amount": "decimal(9, 0)", "version": "int", "dt": "string"}
     project.warehouse.create_table("daily", shape, partition_by=["dt"])
     sql = SELECT.replace("amount", "cast(amount / 100.0 as decimal(9, 2)) as amount")
-    model(project, "daily", sql, [rule("dqc.min", column_name="amount", expect="> 0")])
+    model(
+        project,
+        "daily",
+        sql,
+        [rule("dqc.min", column_name="amount", expect="> 0"), rule("dqc.schema", types=shape | {"dt": None})],
+    )
     load(project, 1, amounts=(100, 200))
     load(project, 2, amounts=(100, 20))
 

@@ -11,12 +11,13 @@
     {% do run_query('create view ' ~ select ~ ' as\n' ~ sql) %}
   {% endif %}
   {% set table = dqc.new_table(audit.node.unique_id, audit.node.name, select | string, meta) %}
-  {% do table.update(columns=dqc.table_columns(audit.target) if audit.old else dict(dqc.described(table, '*')) or none) %}
+  {% set columns = dqc.table_columns(audit.target) if audit.old else dict(dqc.described(table, '*')) %}
+  {% do table.update(columns=columns or none) %}
   {% do audit.update(layout=dqc.published_layout(audit, table)) %}
   {% set is_whole = audit.is_refresh or not (audit.layout.levels or audit.layout.predicate) %}
 
-  {% set scopes = [] %}
-  {% for clock in ([] if is_whole or audit.is_empty_run else dqc.clocks_back(range(meta.lookback | default(0) | int + 1))) %}
+  {% set scopes, days = [], range(meta.lookback | default(0) | int + 1) %}
+  {% for clock in ([] if is_whole or audit.is_empty_run else dqc.clocks_back(days)) %}
     {% do scopes.extend(dqc.scopes_to_check(table, audit.layout.text, clock)) %}
   {% endfor %}
   {% set where = '1 = 0' if audit.is_empty_run else dqc.any_of(scopes | unique(true, 'where') | list) if scopes %}

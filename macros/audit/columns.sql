@@ -37,7 +37,8 @@
 {% macro fit_columns(audit) %}
   {% set built, mode = dqc.stored_columns(audit.build), config.get('on_schema_change') or 'ignore' %}
   {% if mode not in ('ignore', 'fail', 'append_new_columns', 'sync_all_columns') %}
-    {% do dqc.fail("on_schema_change cannot be '%s'. Use ignore, fail, append_new_columns or sync_all_columns." % mode) %}
+    {% do dqc.fail("on_schema_change cannot be '%s'. Use ignore, fail, append_new_columns or sync_all_columns."
+        % mode) %}
   {% endif %}
   {% set changes = dqc.column_changes(audit.old, built) %}
   {% set changed = changes.values() | sum(start=[]) | map('first') | list %}
@@ -49,8 +50,9 @@
   {% if is_reshaped or not audit.old %}{{ return(none) }}{% endif %}
 
   {% if changed and (mode == 'fail' or (mode == 'ignore' and changes.dropped)) %}
-    {% do dqc.fail('its columns differ from the published table in ' ~ changed | join(', ') ~ ', and on_schema_change is '
-                   ~ mode ~ '. Set it to append_new_columns or sync_all_columns, or run with --full-refresh.') %}
+    {% do dqc.fail('its columns differ from the published table in %s,' % changed | join(', ')
+                   ~ ' and on_schema_change is %s.' % mode
+                   ~ ' Set it to append_new_columns or sync_all_columns, or run with --full-refresh.') %}
   {% endif %}
   {% set is_sync, columns, new = mode == 'sync_all_columns' and not audit.is_empty_run, [], dqc.by_name(built) %}
   {% set retyped = dqc.by_name(changes.retyped if is_sync else dqc.outgrown(audit, changes.retyped)) %}
@@ -63,7 +65,8 @@
     {% for name, _ in audit.columns %}
       {% do cells.append(dqc.quoted(new[name | lower][0]) if name | lower in new else 'null') %}
     {% endfor %}
-    {% do dqc.execute_write('create table %s (%s) %s' % (fitted, dqc.definitions(audit.columns), dqc.dialect().aside_format)) %}
+    {% do dqc.execute_write('create table %s (%s) %s'
+        % (fitted, dqc.definitions(audit.columns), dqc.dialect().aside_format)) %}
     {% do dqc.execute_write('insert into %s select %s from %s' % (fitted, cells | join(', '), audit.build)) %}
     {% do dqc.drop(audit, audit.build) %}
     {% do audit.update(build=fitted, built=audit.columns, unselected=changes.dropped) %}
@@ -78,7 +81,8 @@
     {% set was, now = dqc.width_of(old[name | lower][1]), dqc.width_of(type) %}
     {% if was[0].startswith('text') and now[0].startswith('text') and was[1] < now[1] %}
       {% set too_long = '%s > %d' % (dqc.dialect().length % dqc.quoted(name), was[1]) %}
-      {% do found.append((name, type)) if dqc.fetch('select 1 as found from %s where %s limit 1' % (audit.build, too_long)) %}
+      {% do found.append((name, type)) if dqc.fetch('select 1 as found from %s where %s limit 1'
+          % (audit.build, too_long)) %}
     {% endif %}
   {% endfor %}
   {{ return(found) }}
@@ -107,6 +111,7 @@
 
 {# A select of the table as it will be, from a published table that has the columns `old`. #}
 {% macro select_after(audit, old) %}
-  {{ return(dqc.select_as(audit.columns, audit.target, old) ~ ' where case when ' ~ audit.where ~ ' then 1 else 0 end = 0'
+  {% set staying = ' where case when %s then 1 else 0 end = 0' % audit.where %}
+  {{ return(dqc.select_as(audit.columns, audit.target, old) ~ staying
             ~ '\nunion all\n' ~ dqc.select_as(audit.columns, audit.build, audit.built)) }}
 {% endmacro %}

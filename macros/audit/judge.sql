@@ -9,7 +9,8 @@
   {% set rules, breaches = [], [] %}
   {% for rule in dqc.rules().by_table.get(table.id, []) if 'table_size' not in (rule.template, rule.args.metric) %}
     {% set order = dqc.order_of_others(audit, rule.node) %}
-    {% do rules.append(dict(rule, order=order)) if order == 'before' or (order == 'any' and rule.strength == 'strong') %}
+    {% do rules.append(dict(rule, order=order))
+        if order == 'before' or (order == 'any' and rule.strength == 'strong') %}
   {% endfor %}
   {% do dqc.share_scans(table.id, rules, clocks) if rules %}
 
@@ -92,7 +93,8 @@
   {% set known, found, waiting = dqc.memo('above'), {}, [id] %}
   {% for _ in range(graph.nodes | length) if id not in known %}
     {% if not waiting %}{% break %}{% endif %}
-    {% for parent in graph.nodes[waiting.pop()].depends_on.nodes or [] if parent in graph.nodes and parent not in found %}
+    {% for parent in graph.nodes[waiting.pop()].depends_on.nodes or []
+        if parent in graph.nodes and parent not in found %}
       {% do found.update({parent: true}) %}
       {% do waiting.append(parent) %}
     {% endfor %}

@@ -1,7 +1,8 @@
 {# A lock for Hive and Spark, where two rewrites of a table at once would lose the rows of one. It is an empty table,
    which only one build can create. Its column's name says which partition holds it, and since when. #}
 
-{# A killed build leaves its lock behind. A build of the same partition takes that over, and any other after six hours. #}
+{# A killed build leaves its lock behind. A build of the same partition takes that over at once,
+   and any other after six hours. #}
 {% macro lock_files(audit) %}
   {% set lock, now, mine = dqc.beside(audit, '__dqc_lock'), modules.datetime.datetime.now, local_md5(audit.where) %}
   {% set deadline = now().timestamp() + 1800 %}
@@ -19,7 +20,8 @@
     {% endif %}
   {% endfor %}
   {% if not audit.lock %}
-    {% do dqc.fail('a build of another date has held it for 30 minutes. If that was killed, drop the table %s.' % lock) %}
+    {% do dqc.fail('a build of another date has held it for 30 minutes. If that was killed, drop the table %s.'
+        % lock) %}
   {% endif %}
 {% endmacro %}
 

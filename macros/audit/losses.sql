@@ -18,11 +18,13 @@
 
 {# A rule on the partition judges an empty one. Without such a rule, it is refused here. #}
 {% macro refuse_empty(audit, table) %}
-  {% for rule in dqc.rules().by_table.get(table.id, []) if rule.strength != 'info' and rule.template not in ('schema', 'custom_sql')
-      and ('partition' not in rule.args and table.partition or dqc.layout(dqc.rendered(rule.args.get('partition'))).anchor) %}
-    {{ return(none) }}
+  {% set rules = dqc.rules().by_table.get(table.id, []) | rejectattr('template', 'in', ('schema', 'custom_sql')) %}
+  {% for rule in rules if rule.strength != 'info' %}
+    {% set layout = dqc.layout(dqc.rendered(rule.args.get('partition', table.partition))) %}
+    {% if layout.anchor or layout.text == audit.layout.text %}{{ return(none) }}{% endif %}
   {% endfor %}
-  {% if audit.meta.get('allow_empty') is not true and not dqc.fetch('select 1 as found from %s limit 1' % audit.build) %}
+  {% if audit.meta.get('allow_empty') is not true
+      and not dqc.fetch('select 1 as found from %s limit 1' % audit.build) %}
     {% do dqc.fail('its select gives no rows in %s, so nothing was published.' % audit.scopes[0].label
                    ~ ' Check how the column spells the date. If it may be empty, set meta.dqc.allow_empty: true.') %}
   {% endif %}
@@ -33,7 +35,8 @@
 {% macro refuse_moved_keys(audit, table) %}
   {% set keys, strategy = config.get('unique_key') or [], config.get('incremental_strategy') %}
   {% set keys = (keys.split(',') if keys is string else keys) | map('trim') | list %}
-  {% set is_upsert = strategy not in ('append', 'insert_overwrite') and (strategy or table.dialect.publish_by != 'files') %}
+  {% set is_upsert = strategy not in ('append', 'insert_overwrite')
+      and (strategy or table.dialect.publish_by != 'files') %}
   {% set levels = audit.layout.levels | map('first') | map('lower') | list %}
   {% if not (keys and is_upsert) or (levels and not levels | reject('in', keys | map('lower') | list) | list) %}
     {{ return(none) }}

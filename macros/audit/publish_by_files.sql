@@ -70,7 +70,8 @@
    by the levels of its partition, where those are single values. #}
 {% macro create_stored(audit, relation) %}
   {% set keys, types = dqc.configured_keys(), dqc.by_name(audit.columns) %}
-  {% for name in audit.layout.levels | map('first') | map('trim', '"`') | map('lower') if not config.get('partition_by') %}
+  {% for name in audit.layout.levels | map('first') | map('trim', '"`') | map('lower')
+      if not config.get('partition_by') %}
     {% set kind = dqc.reading_of(types[name][1]).kind if name in types %}
     {% do keys.append(name) if kind in ('text', 'integer', 'date') and keys | length + 1 < types | length %}
   {% endfor %}
@@ -137,8 +138,8 @@
 {# One commit of Iceberg or Delta. A replace needs whole files; a merge does not, but may lose a race. #}
 {% macro replace_in_snapshot(audit, stored) %}
   {% set select, where = dqc.select_as(stored.columns, audit.build, audit.built), audit.where or 'true' %}
-  {% set merge = 'merge into %s dqc_old using (%s) dqc_new on false when not matched then insert *' % (audit.target, select)
-                 ~ ' when not matched by source and (%s) then delete' % where %}
+  {% set merge = 'merge into %s dqc_old using (%s) dqc_new on false' % (audit.target, select)
+                 ~ ' when not matched then insert * when not matched by source and (%s) then delete' % where %}
   {% do dqc.try_sql('insert into %s replace where %s %s' % (audit.target, where, select))
         or dqc.try_sql(merge) or dqc.try_sql(merge) or dqc.execute_write(merge) %}
 {% endmacro %}

@@ -43,7 +43,8 @@
 {# A test may put the table's name before a column. Unless it also has that name as an alias, the name is changed. #}
 {% macro requalified(audit, sql) %}
   {% set name = '(?i)(?<![\\w."`\'])["`]?' ~ modules.re.escape(audit.target.identifier) ~ '["`]?' %}
-  {% if modules.re.search(name ~ '(?![\\w."`])', sql) or audit.target.identifier in (audit.target.schema, audit.target.database) %}
+  {% if modules.re.search(name ~ '(?![\\w."`])', sql)
+      or audit.target.identifier in (audit.target.schema, audit.target.database) %}
     {{ return(sql) }}
   {% endif %}
   {{ return(modules.re.sub(name ~ '[.]', dqc.audited_rows(audit, []).identifier ~ '.', sql)) }}
@@ -65,7 +66,7 @@
 {% macro compile_test(audit, test) %}
   {% set outer, rows, sql = dict(context), dqc.audited_rows(audit, []), [] %}
   {% do context.update(model=test) %}
-  {% if test.package_name != audit.node.package_name %}{% do context.update(context.get(test.package_name) or {}) %}{% endif %}
+  {% do context.update(context.get(test.package_name) or {}) if test.package_name != audit.node.package_name %}
   {% set written = dict(test.test_metadata.kwargs) if test.get('test_metadata') else {} %}
   {% set found = {} %}
   {% call dqc.attempt_with_words(found) %}
@@ -74,7 +75,8 @@
       {% do arguments.update({name: value if name == 'column_name' else dqc.test_argument(value)}) %}
     {% endfor %}
     {% set where = test.config.get('where') %}
-    {% do arguments.update(model='(select * from %s where %s) dbt_subquery' % (rows, dqc.where_of(test)) if where else rows) %}
+    {% do arguments.update(model='(select * from %s where %s) dbt_subquery' % (rows, dqc.where_of(test))
+        if where else rows) %}
     {% do context.update(_dbt_generic_test_kwargs=arguments) %}
     {% do sql.append(render(test.raw_code)) %}
   {% endcall %}

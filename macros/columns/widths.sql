@@ -4,7 +4,8 @@
 {% macro width_of(type) %}
   {% set re, name = modules.re, type | lower %}
   {% set whole = re.fullmatch('(u?)(tiny|small|medium|big|huge)?int(?:eger)?(?:[(]\\d+[)])?( unsigned)?', name) %}
-  {% set text = re.fullmatch('(?:varchar|character varying|string|(tiny|medium|long)?text)(?:[(](\\d+)[)])?( collate .*)?', name) %}
+  {% set text = re.fullmatch('(?:varchar|character varying|string|(tiny|medium|long)?text)'
+                             ~ '(?:[(](\\d+)[)])?( collate .*)?', name) %}
   {% set exact = re.fullmatch('(?:decimal|numeric)(?:[(](\\d+)(?:, ?(\\d+))?[)])?', name) %}
   {% if whole %}
     {% set digits = {'tiny': 3, 'small': 5, 'medium': 8, 'big': 20 if whole[1] or whole[3] else 19, 'huge': 39} %}
@@ -32,7 +33,8 @@
   {% set a, b = dqc.width_of(type), dqc.width_of(other) %}
   {% set is_double = other.startswith('double') %}
   {% if a[0] in ('integer', 'unsigned') and a[0] != b[0] %}
-    {{ return((b[0] == 'decimal' and a[1] <= b[1]) or (b[0] == 'integer' and a[1] < b[1]) or (is_double and a[1] <= 10)) }}
+    {{ return((b[0] == 'decimal' and a[1] <= b[1]) or (b[0] == 'integer' and a[1] < b[1])
+        or (is_double and a[1] <= 10)) }}
   {% endif %}
   {{ return(dqc.fits(type, other) or (type in ('float', 'real') and is_double)
             or (type == 'date' and dqc.reading_of(other).kind == 'timestamp')) }}

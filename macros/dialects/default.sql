@@ -13,6 +13,13 @@
 {% endmacro %}
 
 
+{# The entries from `publish_by` to `before_overwrite` are for audited models:
+   publish_by           `transaction`, or `files` where a partition is overwritten
+   begin, lock, swap    statements that open a transaction, wait for other builds, and swap two tables at once
+   describe_exactly     lists columns with types that `create table` takes; cast: gives a value such a type
+   nests_with           a subquery may start with WITH; aside_format: how a build is stored
+   retype, allow_null   what follows `alter table` to change a column; to_partitions: what ends `add columns`
+   before_overwrite     settings that an overwrite of partitions needs #}
 {% macro standard_dialect() %}
   {{ return({
     'quote': '"',
@@ -62,6 +69,8 @@
     'lock': none,
     'swap': none,
     'has_grants': true,
+    'to_partitions': '',
+    'before_overwrite': [],
 
     'history_types': {'key': 'varchar', 'text': 'varchar', 'number': 'double', 'time': 'timestamp'}
   }) }}

@@ -30,7 +30,7 @@
   {% set guess = metric.columns[0] %}
   {% do terms.update(unpredicted=('scan', dqc.count_where(rows, guess.sql ~ ' is null'))) %}
   {% if is_class and guess.kind in ('float', 'decimal') %}
-    {% do terms.update(scores=('scan', dqc.count_where(rows, '%s <> floor(%s)' % (guess.sql, guess.sql)))) %}
+    {% do terms.update(scores=('scan', dqc.count_where(rows, '%s - floor(%s) > 0' % (guess.sql, guess.sql)))) %}
   {% endif %}
 {% endmacro %}
 
@@ -38,9 +38,11 @@
 {% macro set_prediction_value(seen, got, metric, top, bottom, lacking) %}
   {% set name = metric.columns[0].name %}
   {% if got.get('scores') | int %}
-    {% do seen.update(error='%s holds scores, not classes. Give a threshold: column_name: "%s >= 0.5".' % (name, name)) %}
+    {% do seen.update(error='%s holds scores, not classes. Give a threshold: column_name: "%s >= 0.5".'
+        % (name, name)) %}
   {% elif got.unpredicted | int %}
-    {% do seen.update(fault='%s is NULL in %s of its rows. Mend those, or leave them out with `filter`' % (name, got.unpredicted)) %}
+    {% do seen.update(fault='%s is NULL in %s of its rows. Mend those, or leave them out with `filter`'
+        % (name, got.unpredicted)) %}
   {% elif not bottom %}
     {% do seen.update(fault=lacking) %}
   {% else %}
@@ -67,7 +69,8 @@
   {% set real, label = table.dialect.real, dqc.label_of(table, metric) %}
   {% set rows = dqc.all_of(filter, label.sql ~ ' is not null') %}
   {% set error = 'abs(%s - %s)' % (real % metric.columns[0].sql, real % label.sql) %}
-  {% do terms.update(top=('scan', 'sum(' ~ dqc.only(rows, error) ~ ')'), labelled=('scan', dqc.count_where(rows, none))) %}
+  {% do terms.update(top=('scan', 'sum(' ~ dqc.only(rows, error) ~ ')'),
+      labelled=('scan', dqc.count_where(rows, none))) %}
   {% do dqc.prediction_guards(terms, metric, rows, is_class=false) %}
 {% endmacro %}
 
@@ -107,7 +110,8 @@
   {% set rows, group = dqc.all_of(filter, among), dqc.column_of(table, args.by) %}
   {% do dqc.require_kind(metric.name, group, none, '`by`') %}
   {% set predicted = dqc.is_positive(metric.columns[0], args) %}
-  {% set groups = dqc.groups([group.exact], 'min(%s)' % group.text, rows, ', %s as dqc_hits' % dqc.count_where(none, predicted)) %}
+  {% set groups = dqc.groups([group.exact], 'min(%s)' % group.text, rows,
+      ', %s as dqc_hits' % dqc.count_where(none, predicted)) %}
   {% do terms.update(predicted=('scan', dqc.count_where(filter, predicted)), groups=('grouped',
       'select dqc_tag, dqc_value, dqc_rows, dqc_hits from (' ~ groups ~ ') dqc_groups limit <dqc limit>')) %}
   {% do dqc.prediction_guards(terms, metric, rows) %}

@@ -7,7 +7,8 @@
   {% for result in report.results if result.verdict in ('red', 'error') %}
     {% set day = (result.period[:10] if report.grain == 'hour' else report.bizdate) or '' %}
     {% set covering = [] %}
-    {% for waiver in waivers if waiver.partition in (none, result.partition) and (result.empty or not waiver.only_empty) %}
+    {% for waiver in waivers if waiver.partition in (none, result.partition)
+        and (result.empty or not waiver.only_empty) %}
       {% do covering.append(waiver.cyctime == (report.cyctime or result.cyctime) if waiver.cyctime
                             else waiver.first <= day <= waiver.last) %}
     {% endfor %}

@@ -114,8 +114,9 @@ def _named(dag: Dag, name: str, to_read: bool) -> dict[str, tuple[str, ...]]:
     for table in tables_named(dag, name):
         found[table.name] = (*found.get(table.name, ()), table.id)
     for exposure in exposures:
-        if name.strip().casefold() in map(
-            str.casefold, (exposure.name, exposure.id, f"exposure:{exposure.name}")
+        if name.strip().casefold().removeprefix("exposure:") in (
+            exposure.name.casefold(),
+            exposure.id.casefold(),
         ):
             if not exposure.parents:
                 raise DqcError(f"The exposure {exposure.name} reads no table. List them in its depends_on.")

@@ -71,16 +71,10 @@ def _read_audit(audit: Row, attempt: Attempt, manifest: Manifest, run: RunResult
     is_rejected = audit["state"] == "rejected"
     for node_id, report in audit["reports"].items():
         if (rule := manifest.rules_by_node.get(node_id)) and (is_rejected or rule.key not in run.results):
-            run.results[rule.key] = [
-                replace(
-                    result,
-                    message=cause_of({"message": result.message})
-                    if result.verdict == "error"
-                    else result.message,
-                    rejected=audit["build"] if is_rejected else None,
-                )
-                for result in _results(rule, report, attempt.ended_at)
-            ]
+            found = _results(rule, report, attempt.ended_at)
+            if report.get("error"):
+                found = [replace(found[0], message=cause_of({"message": found[0].message}))]
+            run.results[rule.key] = [replace(r, rejected=audit["build"]) if is_rejected else r for r in found]
             run.skipped.discard(node_id)
             run.seen |= _dates(report)
         if rule and not is_rejected:
