@@ -111,7 +111,8 @@
 
 {# A select of the table as it will be, from a published table that has the columns `old`. #}
 {% macro select_after(audit, old) %}
-  {% set staying = ' where case when %s then 1 else 0 end = 0' % audit.where %}
+  {# Not by a CASE: Hive 4 then prunes every partition. #}
+  {% set staying = ' where not (%s) or (%s) is null' % (audit.where, audit.where) %}
   {{ return(dqc.select_as(audit.columns, audit.target, old) ~ staying
             ~ '\nunion all\n' ~ dqc.select_as(audit.columns, audit.build, audit.built)) }}
 {% endmacro %}
