@@ -67,11 +67,14 @@ def reading(project):
         seen += (json.loads(line) for line in lines if line.endswith("]]"))
         return
 
+    # Hive 4 shows any overwrite as a gap to a select with no job, as the manual says.
+    settings = ["set hive.fetch.task.conversion=none"] * (warehouse.engine == "hive4")
+
     def poll():
         while not done.wait(0.2 if warehouse.family in ("hive", "spark") else 0.005):
             for table, look in looks.items():
                 try:
-                    seen.append((table, warehouse.execute(look)))
+                    seen.append((table, warehouse.execute(*settings, look)))
                 except Exception as error:  # without locks, a query fails if its files go while it runs
                     is_lost_file = "FILE_NOT_EXIST" in str(error) or "FileNotFound" in str(error)
                     seen.extend([] if is_lost_file else [(table, [("error", str(error)[:300], None)])])
