@@ -38,9 +38,16 @@ sources:
                 where "kind" = 'x'
           - dqc.fluctuation: {metric: row_count, baseline: [1d, 7d], orange: 10%, red: 50%}
           - dqc.anomaly: {metric: row_count, window: 14, allow_empty: true}
+          - dqc.schema: {types: {id: int, amount: "decimal(9, 2)"}}
         columns:
           - name: id
             tests:
+              - dqc.accuracy: {label: user_id, expect: "> 0.9"}
+              - dqc.precision: {label: user_id, positive: 0, expect: "> 0.9"}
+              - dqc.recall: {label: user_id, expect: "> 0.9"}
+              - dqc.f1: {label: user_id, expect: "> 0.9"}
+              - dqc.mean_absolute_error: {label: amount, expect: "< 1"}
+              - dqc.fairness: {by: kind, measure: equal_opportunity, label: user_id, expect: "< 0.1"}
               - dqc.null_count: {expect: "<= 5%"}
               - {test_name: dqc.duplicate_count, name: one_id}
               - dqc.distinct_count: {expect: "> 1"}
