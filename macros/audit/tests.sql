@@ -72,7 +72,7 @@
   {% call dqc.attempt_with_words(found) %}
     {% set arguments = {} %}
     {% for name, value in written.items() if name != 'model' %}
-      {% do arguments.update({name: value if name == 'column_name' else dqc.test_argument(value)}) %}
+      {% do arguments.update({name: value if name == 'column_name' else dqc.rendered_argument(value)}) %}
     {% endfor %}
     {% set where = test.config.get('where') %}
     {% do arguments.update(model='(select * from %s where %s) dbt_subquery' % (rows, dqc.where_of(test))
@@ -87,11 +87,11 @@
 
 
 {# An argument as dbt hands it to a generic test: a lone expression keeps its type. #}
-{% macro test_argument(value) %}
+{% macro rendered_argument(value) %}
   {% if value is not string %}
     {% set pairs = [] %}
     {% for each in (value if value is iterable else []) %}
-      {% do pairs.append((each, dqc.test_argument(value[each] if value is mapping else each))) %}
+      {% do pairs.append((each, dqc.rendered_argument(value[each] if value is mapping else each))) %}
     {% endfor %}
     {{ return(dict(pairs) if value is mapping else pairs | map('last') | list if value is iterable else value) }}
   {% endif %}
