@@ -36,10 +36,10 @@
   {% set bounded = 'least(greatest(' ~ real % 'v' ~ ', -1e150), 1e150)' %}
   {% set now, before = dqc.all_of(scope.where, dqc.expand_time(metric.filter, scope.clock)), [] %}
   {% for each in earlier %}{% do before.append('(' ~ dqc.all_of(each.where, dqc.expand_time(metric.filter, each.clock)) ~ ')') %}{% endfor %}
+  {% set scopes = [scope] + earlier %}
   {% set counts -%}
     select {{ value }} as v, {{ real % ('count(' ~ dqc.only(now, 1) ~ ')') }} as c, {{ real % ('count(' ~ dqc.only(before | join(' or '), 1) ~ ')') }} as b
-    from {{ dqc.rows_of(table, [scope] + earlier) }}
-    where ({{ dqc.any_of([scope] + earlier) }}){{ ' and ' ~ value ~ ' is not null' if method.cumulative }}
+    from {{ dqc.rows_of(table, scopes) }} where ({{ dqc.any_of(scopes) }}){{ ' and ' ~ value ~ ' is not null' if method.cumulative }}
     group by {{ value }}
   {%- endset %}
   {% set counts = 'select v, c, b from (' ~ counts ~ ') dqc_values where c + b > 0' %}
