@@ -47,7 +47,9 @@ def test_the_released_demo_carries_on(tmp_path):
         ledger.executescript(RELEASED["ledger"])
 
     assert gates() == RELEASED["open"]
-    assert dqc("results", "--limit", "1000")["results"] == RELEASED["results"]
+    assert dqc("results", "--limit", "1000")["results"] == [
+        {**old, "rejected": None} for old in RELEASED["results"]
+    ]
     assert dqc("waive", "--list")["waivers"] == [{**old, "only_empty": None} for old in RELEASED["waivers"]]
 
     dqc("check", "--bizdate", demo.LOST_DAY)

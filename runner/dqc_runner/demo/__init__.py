@@ -24,8 +24,21 @@ HISTORY = "20240403..20240430"  # the week before it gives the first baselines
 GOOD_DAY, DOUBLED_DAY, LOST_DAY = "20240501", "20240502", "20240503"
 LANDING = {"day": LOST_DAY, "days": 38, "doubled_users": DOUBLED_DAY, "lost_log": LOST_DAY}
 DASHBOARD = "traffic_by_region"
+DASHBOARD_YAML = f"""\
+      - name: region
+        tests:
+          - dqc.null_count
+    config:
+      materialized: dqc_audited  # built aside, and published only if no strong rule is red
+
+exposures:
+  - name: {DASHBOARD}
+    type: dashboard
+    owner: {{name: Growth team, email: growth@example.com}}
+    depends_on: ["ref('rpt_user_info_d')"]
+"""
 PIPELINE = """\
-ods_raw_log_d -> ods_log_info_d -> dw_user_info_all_d -> rpt_user_info_d -> traffic_by_region
+ods_raw_log_d -> ods_log_info_d -> dw_user_info_all_d -> rpt_user_info_d
                 ods_user_info_d ---^"""
 
 
@@ -40,9 +53,12 @@ def play(folder: Path | None, dbt: str | None) -> None:
     stage.set_up()
 
     scene("1 May: a good day. Every table is built and every rule passes.")
-    stage.dqc("run", "--bizdate", GOOD_DAY, "--full-refresh")
+    stage.dqc("run", "--bizdate", GOOD_DAY)
 
-    scene("1 May is loaded again, and many users lose their region. The dashboard's table is audited.")
+    scene("A dashboard now reads the last table, so that becomes `materialized: dqc_audited`.")
+    stage.add_dashboard()
+
+    scene("1 May is loaded again, and many users lose their region.")
     stage.operation("land", {"day": GOOD_DAY, "lost_regions": GOOD_DAY})
     stage.dqc("run", "--bizdate", GOOD_DAY, expect=1)
     stage.dqc("ready", DASHBOARD, "--bizdate", GOOD_DAY, expect=1)
@@ -109,6 +125,12 @@ class Stage:
             if self.existed:
                 self.folder.mkdir()
             raise DqcError(f"{error}\nThe demo needs DuckDB's adapter: pip install dbt-duckdb") from error
+
+    def add_dashboard(self) -> None:
+        """The last table's columns end schema.yml."""
+        with (self.folder / "models/schema.yml").open("a", encoding="utf-8") as schema:
+            schema.write(DASHBOARD_YAML)
+        click.echo(DASHBOARD_YAML.rstrip())
 
     def operation(self, macro: str, arguments: Mapping[str, object]) -> str:
         with Dbt(self.settings) as dbt:

@@ -1,4 +1,4 @@
-{# The business date. A full refresh also takes every day before it. #}
+{# The business date. A table's first build also takes every day before it. #}
 {% macro days_to_build() -%}
-  dt {{ '<=' if should_full_refresh() else '=' }} '{{ dqc.time("$[yyyymmdd-1]") }}'
+  dt {{ '=' if is_incremental() else '<=' }} '{{ dqc.time("$[yyyymmdd-1]") }}'
 {%- endmacro %}

@@ -30,8 +30,6 @@ models:
 
   - name: rpt_user_info_d
     description: Page views of each user.
-    config:
-      materialized: dqc_audited  # built aside, and published only if no strong rule is red
     tests:
       - dqc.fluctuation:
           arguments: {metric: row_count, baseline: 7d, orange: 10%, red: 50%, strength: weak}
@@ -40,12 +38,3 @@ models:
         tests:
           - dqc.duplicate_count:
               arguments: {expect: "< 1", strength: weak}
-      - name: region
-        tests:
-          - dqc.null_count
-
-exposures:
-  - name: traffic_by_region
-    type: dashboard
-    owner: {name: Growth team, email: growth@example.com}
-    depends_on: ["ref('rpt_user_info_d')"]
