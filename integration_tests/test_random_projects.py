@@ -256,6 +256,7 @@ def test_many_random_projects(play, target, seed):
 
 
 @pytest.mark.targets("duckdb-1.11")
+@pytest.mark.slow
 def test_the_default_seeds_have_reds_passes_and_skips(play, target):
     games = [play(seed) for seed in SEEDS[target.name]]
     singles = [(verb, single) for game in games for (verb, _), single in game.singles.items()]
