@@ -2,7 +2,7 @@
    summary for the runner. #}
 
 {% macro reject(audit, breaches) %}
-  {% set lines, days = [], [dqc.setting('dqc_keep_days', 7) | int(7), 1] | max %}
+  {% set lines, days = [], dqc.days_to_keep(at_least=1) %}
   {% for breach in breaches[:10] %}
     {% set place = ' [' ~ breach.partition ~ ']' if breach.partition else '' %}
     {% do lines.append('%s: %s%s: %s' % (breach.verdict, breach.rule.id, place, breach.message)) %}
@@ -11,11 +11,10 @@
   {% do lines.append('and %d more' % (breaches | length - 10)) if breaches[10:] %}
   {% set message = 'the published table is untouched, and the rejected build stays in %s for %d day%s.'
                    % (audit.build, days, '' if days == 1 else 's') %}
-  {% for breach in (breaches | selectattr('rule.order', 'eq', 'any') | list)[:1] %}
-    {% do audit.update(advice=' %s reads a model that may be built later: add -- depends_on: with its ref to %s.'
-                              % (breach.rule.id, audit.node.name)) %}
-  {% endfor %}
-  {% do audit.update(state='rejected', message=message ~ audit.get('advice', '')) %}
+  {% set unordered = breaches | map(attribute='rule') | selectattr('order', 'eq', 'any') | list %}
+  {% set advice = ' %s reads a model that may be built later: add -- depends_on: with its ref to %s.'
+                  % (unordered[0].id, audit.node.name) if unordered else '' %}
+  {% do audit.update(state='rejected', message=message ~ advice) %}
   {% do log('dqc_rejected ' ~ tojson(dqc.audit_summary(audit)), info=true) if dqc_runner is defined %}
   {% do dqc.fail(([audit.message] + lines) | join('\n')) %}
 {% endmacro %}

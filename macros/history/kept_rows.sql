@@ -19,8 +19,13 @@
 {% endmacro %}
 
 
+{% macro days_to_keep(at_least=0) %}
+  {{ return([dqc.setting('dqc_keep_days', 7) | int(7), at_least] | max) }}
+{% endmacro %}
+
+
 {% macro oldest_kept_day(at_least=0) %}
-  {% set days = [dqc.setting('dqc_keep_days', 7) | int(7), at_least] | max %}
+  {% set days = dqc.days_to_keep(at_least) %}
   {{ return((run_started_at - modules.datetime.timedelta(days=days)).strftime('%Y%m%d')) }}
 {% endmacro %}
 

@@ -16,8 +16,7 @@
   {% do dqc.share_scans(id, rules, [clock]) %}
   {% for rule in rules %}
     {% set row = {'case': rule.id, 'template': rule.template, 'expected': rule.value} %}
-    {% call dqc_runner.attempt(row) %}{% do row.update({'found': dqc.judged(rule, clock).results[0].value}) %}{% endcall %}
-    {% do dqc.after_error() if 'error' in row %}
+    {% call dqc.attempt_with_words(row) %}{% do row.update({'found': dqc.judged(rule, clock).results[0].value}) %}{% endcall %}
     {% do print('dqc_doctor ' ~ tojson(row)) %}
   {% endfor %}
 {% endmacro %}

@@ -13,7 +13,7 @@ from dqc_runner.gate.waivers import Waivers
 from dqc_runner.ledger.records import Build, Check, Evidence
 from dqc_runner.model import AUDITED, PASSING, UNIT_TEST, Dag, Rule, Table, When
 
-__all__ = ["Hold", "find_holds", "held_back", "holds_above"]
+__all__ = ["Hold", "find_holds", "held_back", "holds_above", "is_built_hourly"]
 
 
 def find_holds(dag: Dag, evidence: Evidence, when: When, among: Set[str] | None = None) -> list[Hold]:
@@ -102,14 +102,17 @@ def _unbuilt(table: Table, history: Sequence[Build], when: When) -> list[Hold]:
     return [Hold("unbuilt", "it has been built for other dates, but not for this one", None, table.id)]
 
 
+def is_built_hourly(history: Sequence[Build]) -> bool:
+    """With no rule to tell its grain, a table that is built in several hours of a day is taken as hourly."""
+    hours = {(build.bizdate, hour_of(build.cyctime)) for build in history if build.cyctime}
+    return len(hours) > len({bizdate for bizdate, _ in hours})
+
+
 def _build_holds(table: Table, history: Sequence[Build], when: When, lag: timedelta | None) -> Iterator[Hold]:
     if all(build.status == "built" for build in history):
         return
-    if lag is None and table.materialized in ("incremental", AUDITED):
-        # With no rule to tell its grain, a table that is added to several times a day is taken as hourly.
-        hours = {(build.bizdate, hour_of(build.cyctime)) for build in history if build.cyctime}
-        if len(hours) > len({bizdate for bizdate, _ in hours}):
-            lag = USUAL_LAG
+    if lag is None and table.materialized in ("incremental", AUDITED) and is_built_hourly(history):
+        lag = USUAL_LAG
     day = (when.cyctime - lag).date() if when.cyctime and lag is not None else when.bizdate
     standing: dict[datetime | None, Build] = {}
     for build in history:

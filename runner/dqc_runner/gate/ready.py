@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import date, datetime
 
 from dqc_runner.gate.changes import Changes
 from dqc_runner.gate.graph import Graph
-from dqc_runner.gate.holds import find_holds
+from dqc_runner.gate.holds import find_holds, is_built_hourly
 from dqc_runner.gate.rules import USUAL_LAG, Hold, hour_of
 from dqc_runner.ledger.records import Build, Evidence
 from dqc_runner.model import UNIT_TEST, Dag, Table, When
@@ -43,11 +42,7 @@ class _Builds:
                 self.hourly.update([rule.table_id] if check.grain == "hour" else ())
                 if (check.day == when.bizdate or when.cyctime) and rule.strength == "strong":
                     self.checked_at[rule.table_id] = check.checked_at
-        for key, history in self.built.items():
-            hours: dict[date | None, set[datetime]] = defaultdict(set)
-            for build in history:
-                hours[build.bizdate].update([hour_of(build.cyctime)] if build.cyctime else ())
-            self.hourly.update([key] if any(len(own) > 1 for own in hours.values()) else ())
+        self.hourly |= {key for key, history in self.built.items() if is_built_hourly(history)}
 
     def holds(self, table: Table, is_named: bool) -> Iterator[Hold]:
         if not (history := self.built.get(table.id)):
